@@ -16,7 +16,7 @@ from amaranth.hdl import Const, Instance, Signal
 from codifference.golden.core_config import CoreConfig
 from codifference.rtl.cores import generate_design
 from codifference.rtl.export import Design
-from codifference.sim.formal.checker import Conclusion, Monitor
+from codifference.sim.formal.checker import IC3, Conclusion, Monitor
 from codifference.sim.harnesses import benches_for
 from codifference.sim.trial import Rig
 from codifference.support.errors import CheckError
@@ -26,6 +26,8 @@ from codifference.support.yosys import run_yosys
 
 _VARIABLE = "CODIFFERENCE_MUTANT"
 _SELECT_BITS = 16
+# The effort that a proof of equivalence may take: IC3's frames, and the conflicts of a SAT call.
+PROOF_FRAMES, PROOF_CONFLICTS = 10, 10_000
 # Reading a RAM's Verilog makes logic that the text does not have. This folds it away again.
 _READ = """
 read_verilog design.v
@@ -73,10 +75,10 @@ def killers(config: CoreConfig, mutants: list[Mutant]) -> list[str | None]:
     return [_first_failure(rig, number) for number in track(range(1, len(mutants) + 1), "Mutants")]
 
 
-def proved_equivalent(design: Design, mutant: Mutant, seconds: int = 5) -> bool:
+def proved_equivalent(design: Design, mutant: Mutant) -> bool:
     """Whether no input after a reset can make the mutant differ, at a port or a pin of a RAM.
 
-    No bench can kill such a mutant. False can also mean that the solver ran out of time.
+    No bench can kill such a mutant. False can also mean that the solver gave up.
     """
     script = f"""
         setundef -zero -init
@@ -88,13 +90,14 @@ def proved_equivalent(design: Design, mutant: Mutant, seconds: int = 5) -> bool:
         write_verilog -noattr pair.v
     """
     (pair,) = _edit(design, script, "pair.v")
-    monitor, differs = Monitor(Design("pair", pair, ())), Signal()
+    prover, differs = f"{IC3} -C {PROOF_CONFLICTS}", Signal()
+    monitor = Monitor(Design("pair", pair, ()), prover=prover, depth=PROOF_FRAMES)
     # Inputs that are left open are free.
     was_reset = monitor.past(Const(1))
     clocking = {"i_in_aclk": monitor.clock, "i_in_aresetn": was_reset & ~monitor.reset}
     monitor.m.submodules.pair = Instance("pair", **clocking, o_trigger=differs)
     monitor.never("a difference", differs & was_reset)
-    return monitor.check(seconds)[0].verdict is Conclusion.PROVED
+    return monitor.check()[0].verdict is Conclusion.PROVED
 
 
 def _switchable(design: Design, mutants: list[Mutant]) -> Design:

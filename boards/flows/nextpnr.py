@@ -3,8 +3,8 @@
 import json
 import re
 import shutil
-import subprocess
 from collections.abc import Sequence
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from typing import NamedTuple
 from codifference.boards.flows.limits import FitError
 from codifference.boards.flows.report import Timing, signal_name
 from codifference.boards.flows.targets import Family, Target
-from codifference.boards.flows.yosys import netlist_cells, read_json
+from codifference.boards.flows.yosys import read_json
 from codifference.rtl.core import Resource
 from codifference.support.cache import cached_folder
 from codifference.support.errors import ToolError
@@ -21,8 +21,11 @@ from codifference.support.tools import run_tool
 
 NETLIST = "top.json"
 SINGLE_PORT_RAMS = "ICESTORM_SPRAM"
-# The router now and then never ends. Another seed does.
+_LOG = "nextpnr.log"
+# The router now and then rips up the same arcs for ever, and with another seed it does not. It is
+# given up after a count of steps, not a time, so that every machine ends with the same seed.
 _ATTEMPTS = 3
+_STEPS_PER_ARC = 50
 # From this share of a resource on, a failure to place or route is put down to lack of room.
 _CROWDED = 0.7
 
@@ -35,7 +38,7 @@ class Use(NamedTuple):
 def nextpnr_command(part: Target) -> list[str]:
     """Without a clock rate, which changes nextpnr's verdict and not its result."""
     command = [part.family.nextpnr, *part.device, *part.family.placement, "--json", NETLIST]
-    return [*command, "--report", "report.json", "--quiet", "--log", "nextpnr.log"]
+    return [*command, "--report", "report.json", "--quiet", "--log", _LOG]
 
 
 def routed_folder(
@@ -51,7 +54,7 @@ def routed_folder(
     def build(folder: Path) -> None:
         shutil.copyfile(netlist / NETLIST, folder / NETLIST)
         (folder / kit.pins).write_text(pins, encoding="utf-8")
-        place_and_route(command, family, folder, seed, netlist_cells(netlist).total())
+        place_and_route(command, family, folder, seed)
         if bitstream:
             announce("Packing the bitstream")
             run_tool(kit.packing, cwd=folder)
@@ -62,32 +65,41 @@ def routed_folder(
     return cached_folder("routes", inputs, build)
 
 
-def place_and_route(
-    command: Sequence[str], family: Family, folder: Path, seed: int, cells: int
-) -> None:
+def place_and_route(command: Sequence[str], family: Family, folder: Path, seed: int) -> None:
     """Leave nextpnr.log and report.json, with the seed that worked, in `folder`."""
-    limit = 300 + cells / 10
+    stuck = partial(_router_is_stuck, folder)
     for attempt in range(seed, seed + _ATTEMPTS):
         announce(f"Placing and routing with nextpnr, seed {attempt}")
+        (folder / _LOG).unlink(missing_ok=True)
         try:
-            run_tool([*command, "--seed", str(attempt)], cwd=folder, timeout=limit)
-        except subprocess.TimeoutExpired:
-            continue
+            run_tool([*command, "--seed", str(attempt)], cwd=folder, hopeless=stuck)
         except ToolError as error:
-            _check_room(family, folder, str(error))
-            raise
-        report = read_json(folder / "report.json") | {"seed": attempt}
-        (folder / "report.json").write_text(json.dumps(report), encoding="utf-8")
-        return
+            if not stuck():
+                _check_room(family, folder, str(error))
+                raise
+        if not stuck():
+            report = read_json(folder / "report.json") | {"seed": attempt}
+            (folder / "report.json").write_text(json.dumps(report), encoding="utf-8")
+            return
     _check_room(family, folder, "routing did not finish")
-    raise ToolError(f"nextpnr did not finish in {limit:.0f} s with {_ATTEMPTS} seeds")
+    raise ToolError(f"nextpnr did not finish routing with any of {_ATTEMPTS} seeds")
+
+
+def _router_is_stuck(folder: Path) -> bool:
+    log = _log(folder)
+    arcs = re.search(r"Routing (\d+) arcs", log)
+    steps = re.findall(r"^Info: +(\d+) \|", log, re.MULTILINE)
+    return bool(arcs and steps and int(steps[-1]) > _STEPS_PER_ARC * int(arcs[1]))
+
+
+def _log(folder: Path) -> str:
+    log = folder / _LOG
+    return log.read_text(encoding="utf-8", errors="replace") if log.exists() else ""
 
 
 def utilisation(folder: Path) -> dict[str, Use]:
     """From the log, which a failed run leaves too, and which counts Gowin's adders as LUTs."""
-    log = folder / "nextpnr.log"
-    text = log.read_text(encoding="utf-8", errors="replace") if log.exists() else ""
-    rows = re.findall(r"(\w+): +(\d+)/ *(\d+) +\d+%", text)
+    rows = re.findall(r"(\w+): +(\d+)/ *(\d+) +\d+%", _log(folder))
     return {name: Use(int(used), int(available)) for name, used, available in rows}
 
 

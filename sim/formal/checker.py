@@ -17,7 +17,7 @@ from codifference.support.cache import cached_folder
 from codifference.support.errors import ToolError
 from codifference.support.yosys import run_yosys, yosys_version
 
-TIME_LIMIT = 120  # seconds for each goal
+TIME_LIMIT = 120  # the seconds that `verify` allows each goal by default
 # Yosys's selection of every RAM but the ROMs.
 RAMS = "t:$mem_v2 r:WR_PORTS>0 %i"
 # Two ways to a proof for all time. IC3 suits invariants that are local, however large the design.
@@ -85,7 +85,7 @@ class Result(NamedTuple):
             Conclusion.REFUTED: f"broken in clock {self.clocks}",
             Conclusion.COVERED: f"reached in clock {self.clocks}",
             Conclusion.UNREACHABLE: "never reached",
-            Conclusion.UNDECIDED: "out of time",
+            Conclusion.UNDECIDED: "not settled",
         }[self.verdict]
 
 
@@ -111,12 +111,14 @@ class Monitor:
     any value in any clock, so a claim that is proved holds whatever they do. With a `bound`, claims
     are checked for that many clocks from power-up, and `prover` is not used. With `one_reset`,
     reset comes in the first clock alone, and before it the registers of `design` hold anything.
+    A search with no bound is left undecided at a `depth` of that many clocks.
     """
 
     design: Design | None = None
     forget: tuple[str, ...] = ()
     prover: str = IC3
     bound: int | None = None
+    depth: int = 10_000
     one_reset: bool = False
     m: Module = field(default_factory=Module)
 
@@ -143,13 +145,17 @@ class Monitor:
     def cover(self, name: str, event: Value) -> None:
         self._goals.append(_Goal(name, event, cover=True))
 
-    def check(self, seconds: int = TIME_LIMIT, only: str = "") -> list[Result]:
-        """Settle each goal whose name has `only` in it, giving up on one after `seconds`."""
+    def check(self, seconds: int | None = None, only: str = "") -> list[Result]:
+        """Settle each goal whose name has `only` in it, giving up on one after `seconds`.
+
+        With no such limit, the results do not depend on the speed of the machine.
+        """
         goals = [goal for goal in self._goals if only in goal.name]
         outputs = Signal(len(goals), name="goals")
         self.m.d.comb += [bit.eq(goal.signal) for bit, goal in zip(outputs, goals, strict=True)]
+        time_limit = f" -T {seconds}" if seconds else ""
         searches = [
-            f"{_ISOLATE.format(index=index)}; {self._engine(goal)} -T {seconds}; "
+            f"{_ISOLATE.format(index=index)}; {self._engine(goal)}{time_limit}; "
             f"write_status {index}.status"
             for index, goal in enumerate(goals)
         ]
@@ -176,7 +182,7 @@ class Monitor:
             run_yosys(script, cwd=folder)
             for scratch in (path for path in folder.iterdir() if path.suffix != ".status"):
                 scratch.unlink()
-            if any(result.verdict is Conclusion.UNDECIDED for result in results(folder)):
+            if seconds and any(found.verdict is Conclusion.UNDECIDED for found in results(folder)):
                 raise _Unsettled(results(folder))
 
         try:
@@ -187,9 +193,8 @@ class Monitor:
             return unsettled.results
 
     def _engine(self, goal: _Goal) -> str:
-        if self.bound:
-            return f"bmc3 -g -F {self.bound}"
-        return "bmc3 -g" if goal.cover else self.prover
+        engine = "bmc3 -g" if self.bound or goal.cover else self.prover
+        return f"{engine} -F {self.bound or self.depth}"
 
     def _result(self, goal: _Goal, status: str) -> Result:
         # The last frame that was searched, and for a trace the output and frame of its end.

@@ -90,6 +90,8 @@ def test_a_sweep_on_a_cluster_writes_a_core_that_generate_takes(cli, tmp_path, m
     command = ["explore", tmp_path / "é 1.png", "--features", "i", "--cell", "8x8", "--json"]
     command += ["--target", "ice40-hx8k", "--try-bits", "3", "--jobs", "1", "-o", tmp_path / "out"]
     options = {"n_workers": 1, "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
+    for limit in ("_CONNECT_SECONDS", "_WORKER_SECONDS"):
+        monkeypatch.setattr(jobs, limit, 10**6)
     with LocalCluster(host="127.0.0.1", **options) as cluster:
         # From here on, only the cluster's own process can synthesise.
         monkeypatch.delattr(synthesis, "synthesise")

@@ -5,6 +5,8 @@ import os
 import zlib
 from fractions import Fraction
 from functools import partial
+from itertools import count
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -35,6 +37,19 @@ REGION = BOARDS["icebreaker"].config(features="i,ix", cell="8x8")
 VIDEO = Config(core="video", features="i,iy,ixx", cell="8x8", max_frame="400x208", lanes=2)
 FAST = 1_500_000  # 8 clocks a bit
 PICTURE = np.random.default_rng(0).choice([END, ESCAPE, 0xDC, 0xDD, 0, 99], (27, 45)).astype("u1")
+
+
+@pytest.fixture(autouse=True)
+def endless_repeats(monkeypatch):
+    """However slowly the simulator runs, it only costs the host repeats of a request."""
+    monkeypatch.setattr(driver, "ATTEMPTS", 10**6)
+
+
+@pytest.fixture
+def two_attempts(monkeypatch):
+    """Time stands still but for the host's glances at it, of which an attempt takes a few."""
+    monkeypatch.setattr(driver, "ATTEMPTS", 2)
+    monkeypatch.setattr(driver, "time", SimpleNamespace(monotonic=partial(next, count(0, 0.01))))
 
 
 @pytest.fixture(scope="module")
@@ -175,19 +190,24 @@ def test_a_silent_core_is_a_failed_check(link, monkeypatch):
         list(link.stream(frame_beats(VIDEO, PICTURE[:8, :8]), (8, 8), 104))
 
 
-def test_a_wrong_baud_rate_is_named():
+def test_a_wrong_baud_rate_is_named(two_attempts):
     with simulated_port(bridge_design(VIDEO, 12e6, FAST), 26) as port:
         with open_link(port, timeout=0.01) as link, pytest.raises(ToolError, match="--baud"):
             link.read_config()
 
 
-def test_an_echo_is_no_reply_and_another_version_is_named(unused_port):
+def test_an_echo_is_no_reply_and_another_version_is_named(unused_port, two_attempts):
+    def arrive(content):
+        os.write(other_end, frame := encode_frame(bytes(content)))
+        while link.port.in_waiting < len(frame):
+            os.sched_yield()
+
     name, other_end = unused_port
     with open_link(name, timeout=0.01) as link:
-        os.write(other_end, encode_frame(bytes([0, 1, 0, 0, 0, 0])))
+        arrive([0, 1, 0, 0, 0, 0])
         with pytest.raises(ToolError, match="12 bytes and no sound reply"):
             link.read_config()
-        os.write(other_end, encode_frame(bytes([0xA0, 2, 0, 0, 0, 0])))
+        arrive([0xA0, 2, 0, 0, 0, 0])
         with pytest.raises(InputError, match="version 2 of the link"):
             link.read_config()
 

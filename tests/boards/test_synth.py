@@ -113,10 +113,22 @@ def test_options_that_cannot_apply_are_refused(cli, options, message):
     ],
 )
 def test_only_a_full_part_is_blamed_for_a_failed_placement(tmp_path, used, error, message):
-    (tmp_path / "nextpnr.log").write_text(f"Info: \t  ICESTORM_LC: {used}/   5280    99%\n")
-    stand_in = ["sh", "-c", "echo ERROR: no legal placement; exit 1"]
+    log = f"echo 'Info:   ICESTORM_LC: {used}/   5280    99%' > nextpnr.log"
+    stand_in = ["sh", "-c", f"{log}; echo ERROR: no legal placement; exit 1"]
     with pytest.raises(error, match=message):
-        place_and_route(stand_in, ICE40, tmp_path, 1, 0)
+        place_and_route(stand_in, ICE40, tmp_path, 1)
+
+
+def test_a_seed_is_given_up_by_the_routers_steps_and_not_by_the_time(tmp_path):
+    # Seed 1 never ends, seed 2 ends after too many steps, and seed 3 is only slow.
+    router = """
+        steps=$(( $1 < 3 ? 5001 : 5000 ))
+        printf 'Info: Routing 100 arcs.\\nInfo:   %d | 1 2 | 3 4 | 5|\\n' $steps > nextpnr.log
+        case $1 in 1) sleep 1000000 ;; 3) sleep 1 ;; esac
+        echo {} > report.json
+    """
+    place_and_route(["sh", "-c", router], ICE40, tmp_path, 1)
+    assert json.loads((tmp_path / "report.json").read_text()) == {"seed": 3}
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ from codifference.sim.harnesses.region import RegionHarness
 from codifference.support.sizes import Size
 
 FLAGS = ("--features", "a:2,b:2", "--cell", "3x1")
+UNHURRIED = ("--time-limit", 10**6)
 CONFIG = Config(features="a:2,b:2", cell="3x1")
 
 
@@ -23,7 +24,7 @@ def checks(outcome):
 
 
 def test_a_good_core_passes_and_bounded_proofs_say_so(cli):
-    outcome = cli("verify", *FLAGS, "--json")
+    outcome = cli("verify", *FLAGS, *UNHURRIED, "--json")
     found = checks(outcome)
     assert outcome.status == 0 and {check["status"] for check in found.values()} == {"pass"}
     assert {check["kind"] for check in found.values()} == {"lint", "cells", "bench", "proof"}
@@ -67,6 +68,6 @@ def test_the_inferred_baseline_may_multiply(cli):
 def test_a_theta_core_passes(cli, tmp_path):
     counts = np.random.default_rng(0).multinomial(300, np.full(256, 1 / 256), (2, 10))
     ThetaModel(Size(4, 3), np.arange(10), ("a", "b"), counts, 8).save(tmp_path / "m.npz")
-    outcome = cli("verify", "--model", tmp_path / "m.npz", "--json")
+    outcome = cli("verify", "--model", tmp_path / "m.npz", *UNHURRIED, "--json")
     assert outcome.status == 0
     assert {"wrong lengths", "stream rules", "queues"} <= checks(outcome).keys()

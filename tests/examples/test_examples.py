@@ -16,7 +16,7 @@ def run(tmp_path):
     environment = {name: value for name, value in os.environ.items() if "PYTEST" not in name}
     environment["PATH"] = search_path()
     return lambda *command: subprocess.run(
-        command, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=600
+        command, cwd=tmp_path, env=environment, capture_output=True, text=True
     )
 
 

@@ -118,7 +118,7 @@ def test_threads_and_forked_workers_get_the_same(monkeypatch):
     with ThreadPoolExecutor(4) as pool:
         results = list(pool.map(describe_noise, range(8)))
     with multiprocessing.get_context("fork").Pool(2) as pool:
-        results += pool.map_async(describe_noise, range(2)).get(timeout=60)
+        results += pool.map(describe_noise, range(2))
     assert all(np.array_equal(result, expected) for result in results)
 
 

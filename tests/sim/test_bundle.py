@@ -50,7 +50,7 @@ def folder(tmp_path):
 
 def run_testbench(folder):
     run_tool(["iverilog", "-g2005", "block_tb.v", "block.v"], cwd=folder)
-    return run_tool(["vvp", "a.out"], cwd=folder, check=False, timeout=300)
+    return run_tool(["vvp", "a.out"], cwd=folder, check=False)
 
 
 def run_c(folder, body, data=b""):

@@ -12,10 +12,10 @@ def test_the_benches_kill_most_mutants_and_none_of_those_is_equivalent():
     found = dict(zip(mutants, killers(CONFIG, mutants), strict=True))
     killed = [mutant for mutant in mutants if found[mutant]]
     assert len(killed) >= 24
-    assert not proved_equivalent(design, killed[0], seconds=2)
+    assert not proved_equivalent(design, killed[0])
 
 
 def test_a_mutant_that_changes_nothing_is_equivalent():
     design = generate_design(CONFIG)
     (mutant,) = draw_mutants(design, 1)
-    assert proved_equivalent(design, mutant._replace(command=""), seconds=60)
+    assert proved_equivalent(design, mutant._replace(command=""))

@@ -40,7 +40,7 @@ def verdicts(monitor):
 def caught(monitor, claim):
     """A bounded search finds a long trace far sooner than a prover does."""
     monitor.bound = monitor.bound or 400
-    return [result.verdict for result in monitor.check(60, claim)] == [Conclusion.REFUTED]
+    return [result.verdict for result in monitor.check(only=claim)] == [Conclusion.REFUTED]
 
 
 @pytest.fixture
@@ -85,11 +85,15 @@ def test_the_checker_tells_true_from_false_and_counts_clocks(options, expected):
     assert results[1].clocks == results[2].clocks == options.get("bound", 8)
 
 
-def test_a_search_that_runs_out_of_time_proves_nothing():
-    monitor, count = Monitor(prover=ALL_STATES), Signal(40)
+@pytest.mark.parametrize(
+    ("prover", "depth", "seconds"), [(IC3, 5, None), (ALL_STATES, 5, None), (ALL_STATES, 10**9, 1)]
+)
+def test_a_search_that_is_cut_short_settles_nothing(prover, depth, seconds):
+    monitor, count = Monitor(prover=prover, depth=depth), Signal(40)
     monitor.m.d.sync += count.eq(count + 1)
     monitor.never("the top", count[-1])
-    assert [result.verdict for result in monitor.check(seconds=1)] == [Conclusion.UNDECIDED]
+    monitor.cover("the top", count[-1])
+    assert [result.verdict for result in monitor.check(seconds)] == [Conclusion.UNDECIDED] * 2
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -24,9 +25,7 @@ def python(script, *arguments, **options):
 
 
 def wait_until(condition):
-    deadline = time.monotonic() + 60
     while not condition():
-        assert time.monotonic() < deadline
         time.sleep(0.02)
 
 
@@ -90,14 +89,14 @@ def test_ctrl_c_stops_a_tool_and_its_children(tmp_path):
     script = (
         "import signal; from codifference.support.tools import run_tool\n"
         "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
-        "run_tool(['sh', '-c', 'sleep 100 & echo $! $$ > p; mv p ids; wait'], cwd='.')"
+        "run_tool(['sh', '-c', 'sleep 1000000 & echo $! $$ > p; mv p ids; wait'], cwd='.')"
     )
     process = python(script, cwd=tmp_path, stderr=subprocess.DEVNULL)
     wait_until((tmp_path / "ids").exists)
     started = (tmp_path / "ids").read_text().split()
     assert all(map(is_running, started))
     os.kill(process.pid, signal.SIGINT)
-    assert process.wait(60) != 0
+    assert process.wait() != 0
     wait_until(lambda: not any(map(is_running, started)))
 
 
@@ -106,19 +105,21 @@ def test_tool_failures_name_the_cause(tmp_path):
         run_tool(["no-such-tool"], cwd=tmp_path)
     with pytest.raises(ToolError, match=r"sh failed: ERROR: no room$"):
         run_tool(["sh", "-c", "echo a; echo ERROR: no room; echo b; exit 1"], cwd=tmp_path)
-    with pytest.raises(subprocess.TimeoutExpired):
-        run_tool(["sleep", "100"], cwd=tmp_path, timeout=0.1)
+    with pytest.raises(ToolError, match="sleep failed"):
+        run_tool(["sleep", "1000000"], cwd=tmp_path, hopeless=lambda: True)
 
 
 @pytest.mark.parametrize("failing", [0, 1, 7])
 def test_a_failure_in_any_thread_stops_the_work(monkeypatch, failing):
     def work(item):
         done.append(item)
-        time.sleep(0.001)
+        if item > failing:
+            noticed.wait()
         return 1 / (item - failing)
 
     monkeypatch.setattr(threads, "thread_count", lambda: 2)
-    done = []
+    monkeypatch.setattr(threads, "stop_tools", lambda _: noticed.set())
+    done, noticed = [], threading.Event()
     with pytest.raises(ZeroDivisionError):
         threads.for_each(work, range(5000))
-    assert len(done) < 5000
+    assert len(done) <= failing + 2

@@ -22,7 +22,7 @@ def test_a_failure_stops_the_tools_beside_it(tmp_path, failing_first):
 
     def work(failing):
         if not failing:
-            run_tool(["sh", "-c", "echo $$ > new; mv new pid; exec sleep 1000"], cwd=tmp_path)
+            run_tool(["sh", "-c", "echo $$ > new; mv new pid; exec sleep 1000000"], cwd=tmp_path)
         while not record.exists():
             time.sleep(0.01)
         raise ToolError("the first")
@@ -42,7 +42,7 @@ def test_a_tool_that_starts_after_the_failure_is_stopped_too(tmp_path, failing_f
         if failing:
             raise ToolError("the first")
         time.sleep(0.1)
-        ended.append(run_tool(["sleep", "20"], cwd=tmp_path))
+        ended.append(run_tool(["sleep", "1000000"], cwd=tmp_path))
 
     ended = []
     with pytest.raises(ToolError, match="the first"):

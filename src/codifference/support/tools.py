@@ -6,7 +6,7 @@ import signal
 import subprocess
 import sysconfig
 import threading
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -18,6 +18,7 @@ from codifference.support.errors import ToolError
 from codifference.support.files import writing_to
 
 _SPARE_BYTES = 1 << 16
+_POLL_SECONDS = 0.5
 # The process group that each thread waits for.
 _running: dict[int, int] = {}
 _SYSTEM_PACKAGES = {
@@ -49,14 +50,14 @@ def run_tool(
     command: Sequence[str | Path],
     *,
     cwd: Path,
-    timeout: float | None = None,
+    hopeless: Callable[[], bool] | None = None,
     check: bool = True,
     env: Mapping[str, str] | None = None,
 ) -> subprocess.CompletedProcess[str]:
     """Run a program without a shell. The result's `stdout` holds both of its output streams.
 
-    Nothing that it started outlives the call, whether by Ctrl-C or `subprocess.TimeoutExpired`.
-    YoWASP tools see a private /tmp, so name their files relative to `cwd`.
+    It is killed, and so fails, once `hopeless()` is true. Nothing that it started outlives that,
+    or Ctrl-C. YoWASP tools see a private /tmp, so name their files relative to `cwd`.
     """
     name = str(command[0])
     yowasp = _yowasp_cache() if name.startswith("yowasp") else {}
@@ -73,7 +74,7 @@ def run_tool(
     ) as process:
         _running[threading.get_ident()] = process.pid
         try:
-            output, _ = process.communicate(timeout=timeout)
+            output = _output(process, hopeless)
         except BaseException:
             _stop(process.pid)
             raise
@@ -93,6 +94,14 @@ def stop_tools(threads: Collection[int]) -> None:
     for thread in list(threads):
         if group := _running.pop(thread, None):
             _stop(group)
+
+
+def _output(process: subprocess.Popen[str], hopeless: Callable[[], bool] | None) -> str:
+    while True:
+        with suppress(subprocess.TimeoutExpired):
+            return process.communicate(timeout=_POLL_SECONDS)[0]
+        if hopeless and hopeless():
+            _stop(process.pid)
 
 
 def _yowasp_cache() -> dict[str, str]:
