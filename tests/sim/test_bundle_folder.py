@@ -28,13 +28,6 @@ def edit(path):
     path.write_bytes(path.read_bytes() + b"mine\n")
 
 
-def write_as_released(folder):
-    """Version 0.1.0 wrote no checksums."""
-    for file, text in bundle(Config(features="a:4", cell="4x4"), "cells").items():
-        (folder / file).write_text(re.sub(r", checksum \w+", "", text), encoding="utf-8")
-        os.utime(folder / file, (1e9, 1e9))
-
-
 def test_an_untouched_block_is_replaced_even_with_other_line_ends(generate, tmp_path):
     generate()
     for path, content in contents(tmp_path).items():
@@ -97,17 +90,9 @@ def test_files_that_the_block_no_longer_has_go_unless_edited_or_copied(generate,
     assert before.keys() - contents(tmp_path).keys() == {tmp_path / "cells_build.sh"}
 
 
-def test_a_released_block_is_saved_before_it_is_replaced(generate, tmp_path):
-    write_as_released(tmp_path)
-    before, outcome = contents(tmp_path), generate()
-    assert outcome.status == 0 and "cells.old1" in outcome.err
-    assert sorted(contents(tmp_path / "cells.old1").values()) == sorted(before.values())
-    assert generate().status == 0 and not (tmp_path / "cells.old2").exists()
-
-
-def test_an_edit_to_a_released_block_is_known_by_its_time(generate, tmp_path):
-    write_as_released(tmp_path)
-    edit(tmp_path / "cells.sdc")
+def test_a_block_without_checksums_stops_it_and_nothing_changes(generate, tmp_path):
+    for file, text in bundle(Config(features="a:4", cell="4x4"), "cells").items():
+        (tmp_path / file).write_text(re.sub(r", checksum \w+", "", text), encoding="utf-8")
     before, refused = contents(tmp_path), generate()
-    assert refused.status == 2 and "cells.sdc was changed" in refused.err
+    assert refused.status == 2 and "move all the files of the core cells away" in refused.err
     assert contents(tmp_path) == before

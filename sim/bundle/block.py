@@ -1,0 +1,79 @@
+"""Gathers the files of a block, and writes them."""
+
+from functools import partial
+from pathlib import Path
+from typing import Protocol
+
+from codifference import __version__
+from codifference.golden.core_config import CoreConfig
+from codifference.rtl.cores import generate_core
+from codifference.rtl.export import DEFAULT_NAME, Design
+from codifference.sim.bundle.datasheet import datasheet
+from codifference.sim.bundle.folder import sealed, stamp_for, write_files
+from codifference.sim.bundle.header import c_header
+from codifference.sim.bundle.testbench import bench_files, standard_vectors
+from codifference.sim.bundle.vivado import with_interface_attributes
+from codifference.sim.driver import driver_files
+from codifference.support.errors import InputError
+from codifference.support.text import render
+
+
+class Target(Protocol):
+    """The part that a block is for. `boards.flows.scripts.Scripts` is one."""
+
+    @property
+    def initial_values(self) -> bool: ...
+
+    def files(self, design: Design, clocks_mhz: dict[str, float], stamp: str) -> dict[str, str]: ...
+
+    def about(self, design: Design) -> str: ...
+
+
+def bundle(
+    config: CoreConfig,
+    name: str = DEFAULT_NAME,
+    clock_mhz: float = 100,
+    *,
+    pixel_clock_mhz: float | None = None,
+    target: Target | None = None,
+) -> dict[str, str]:
+    """The text of each file, by its name. The same arguments give the same bytes."""
+    initial_values = target is None or target.initial_values
+    core, design = generate_core(config, name, initial_values=initial_values)
+    if pixel_clock_mhz is not None and len(core.clocks) == 1:
+        raise InputError("a pixel clock needs a core with --input parallel")
+    rates = clock_mhz, clock_mhz if pixel_clock_mhz is None else pixel_clock_mhz
+    for rate in rates:
+        if not 0 < rate < float("inf"):
+            raise InputError(f"a clock rate must be a positive number of MHz, not {rate}")
+    clocks, stamp = dict(zip(core.clocks, rates, strict=False)), stamp_for(name)
+    filled = partial(
+        render, __package__, core=core, design=design, name=name, stamp=stamp, clocks=clocks
+    )
+    sheet = [f"<!-- {stamp} -->\n{datasheet(config, name)}", filled("files.md.jinja")]
+    files = {
+        f"{name}.v": with_interface_attributes(design),
+        f"{name}.md": "\n".join([*sheet, target.about(design)] if target else sheet),
+        f"{name}.h": c_header(core, design, stamp),
+        f"{name}_example.v": filled("example.v.jinja"),
+        f"{name}.core": filled("fusesoc.core.jinja", version=__version__),
+        f"{name}.sdc": filled("constraints.sdc.jinja"),
+        **bench_files(design, standard_vectors(config), stamp),
+        **driver_files(core, design, name, stamp),
+        **(target.files(design, clocks, stamp) if target else {}),
+    }
+    return {file: sealed(file, text) for file, text in files.items()}
+
+
+def write_bundle(
+    config: CoreConfig,
+    folder: Path | str,
+    name: str = DEFAULT_NAME,
+    clock_mhz: float = 100,
+    *,
+    pixel_clock_mhz: float | None = None,
+    target: Target | None = None,
+) -> list[Path]:
+    """Write the block into `folder`. It replaces an earlier block, never the user's work."""
+    files = bundle(config, name, clock_mhz, pixel_clock_mhz=pixel_clock_mhz, target=target)
+    return write_files(Path(folder), name, files)
