@@ -46,8 +46,9 @@ def write_deep(path, values, bits):
 def write_video(path, frames, codec, source, stored, **options):
     with av.open(path, "w", options=options) as container:
         stream = container.add_stream(codec, rate=10)
-        stream.height, stream.width = frames[0].shape[:2]
-        stream.pix_fmt = stored
+        encoder = stream.codec_context
+        encoder.height, encoder.width = frames[0].shape[:2]
+        encoder.pix_fmt, encoder.gop_size = stored, 4
         for frame in frames:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(frame.copy(), source)))
         container.mux(stream.encode())
@@ -169,6 +170,35 @@ def test_videos_are_read_whole_or_refused(tmp_path, capfd, name, codec, options)
         with pytest.raises(InputError, match=f"{name} is a damaged"):
             list(read_frames(path))
     assert capfd.readouterr().err == ""
+
+
+@pytest.mark.parametrize(("start", "shown"), [(0, 5), (6, 8), (13, 7)])
+def test_a_trimmed_mp4_gives_the_frames_that_a_player_shows(tmp_path, start, shown):
+    path, frames = tmp_path / "a.mp4", [np.full((32, 48), 12 * k, np.uint8) for k in range(20)]
+    write_video(path, frames, "mpeg4", "gray", "yuv420p", movflags="faststart")
+    whole, data = np.array(list(read_frames(path))), bytearray(path.read_bytes())
+    # The edit list's one entry: a length in the film's ticks, and a start in the track's.
+    entry = data.index(b"elst") + 12
+    film, track = (int.from_bytes(data.split(box)[1][12:16]) for box in (b"mvhd", b"mdhd"))
+    struct.pack_into(">II", data, entry, shown * film // 10, start * track // 10)
+    path.write_bytes(data)
+    assert_same(np.array(list(read_frames(path))), whole[start : start + shown])
+    with av.open(path) as container:
+        *_, last, _ = container.demux()
+    path.write_bytes(data[: last.pos])
+    with pytest.raises(InputError, match="damaged picture: it ends after"):
+        list(read_frames(path))
+
+
+@pytest.mark.parametrize("missing", [1, 1000, 32 * 48 * 3 // 2, 32 * 48 * 3 // 2 + 3])
+def test_a_y4m_file_that_is_cut_within_a_frame_is_refused(tmp_path, missing):
+    path = tmp_path / "a.y4m"
+    frames = (b"FRAME\n" + bytes([50 * k + 16]) * (32 * 48 * 3 // 2) for k in range(4))
+    path.write_bytes(whole := b"YUV4MPEG2 W48 H32 F10:1 C420jpeg\n" + b"".join(frames))
+    assert len(list(read_frames(path))) == 4
+    path.write_bytes(whole[:-missing])
+    with pytest.raises(InputError, match="damaged picture: it is cut off at frame 3"):
+        list(read_frames(path))
 
 
 @pytest.mark.parametrize("mode", ["P", "CMYK", "LA", "1", "YCbCr", "RGBA"])

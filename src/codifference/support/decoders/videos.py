@@ -1,5 +1,6 @@
 """The frames of videos, of animated PNG files, and of deep AVIF files, which are AV1 video."""
 
+import os
 from collections.abc import Generator
 from typing import IO, Any
 
@@ -22,9 +23,9 @@ _SLACK_SECONDS = 0.25
 def video_pages(file: IO[bytes]) -> Generator[Page, None, None]:
     with av.open(file, "r", container_options={"format_whitelist": _CONTAINERS}) as container:
         stream = _main_stream(container)
-        check_size(stream.width, stream.height)
+        check_size(stream.codec_context.width, stream.codec_context.height)
         stream.codec_context.options = {"err_detect": "explode"}
-        packets, seconds = 0, 0.0
+        packets, seconds, last_byte = 0, 0.0, 0
         for packet in container.demux():
             if packet.pts is not None and packet.time_base:
                 end = (packet.pts + (packet.duration or 0)) * packet.time_base
@@ -34,11 +35,17 @@ def video_pages(file: IO[bytes]) -> Generator[Page, None, None]:
             if packet.is_corrupt:
                 raise OSError(f"it is cut off at frame {packets}")
             packets += packet.size > 0
+            last_byte = max(last_byte, (packet.pos or 0) + packet.size)
             if container.format.name == "avi":  # It counts the frames that a recorder skipped.
                 packets = max(packets, (packet.dts or 0) + 1)
             yield from map(_page, packet.decode())
-        if packets < max(stream.frames, 1):
-            raise OSError(f"it ends after {packets} of its {stream.frames} frames")
+        # An MP4's count takes in the frames that its edit list trims away. Its index does not.
+        listed = len(stream.index_entries) if "mp4" in container.format.name else stream.frames
+        if packets < max(listed, 1):
+            raise OSError(f"it ends after {packets} of its {listed} frames")
+        # This format has no count, and FFmpeg passes over a last frame that is not whole.
+        if container.format.name == "yuv4mpegpipe" and last_byte < file.seek(0, os.SEEK_END):
+            raise OSError(f"it is cut off at frame {packets}")
         length = (container.duration or 0) / av.time_base
         if "matroska" in container.format.name and seconds < length - _SLACK_SECONDS:
             raise OSError(f"it ends after {seconds:.1f} of its {length:.1f} seconds")
@@ -49,7 +56,8 @@ def _main_stream(container: Any) -> Any:
     if not streams:
         raise InputError("holds no video")
     if len(streams) > 1 and all(s.frames == 1 for s in streams):
-        layouts = [(s.width, s.height, s.pix_fmt) for s in streams]
+        codecs = (stream.codec_context for stream in streams)
+        layouts = [(codec.width, codec.height, codec.pix_fmt) for codec in codecs]
         if layouts.count(layouts[0]) > 1 + layouts[0][2].startswith("gray"):  # One may be alpha.
             raise InputError("is stored as a grid of tiles; save it whole, or as PNG or JPEG")
     # Beside the longest there may be a cover picture, or alpha.
