@@ -1,7 +1,6 @@
-"""Gathers the files of a block, and writes them."""
+"""Gathers the files of a block."""
 
 from functools import partial
-from pathlib import Path
 from typing import Protocol
 
 from codifference import __version__
@@ -9,7 +8,7 @@ from codifference.golden.core_config import CoreConfig
 from codifference.rtl.cores import generate_core
 from codifference.rtl.export import DEFAULT_NAME, Design
 from codifference.sim.bundle.datasheet import datasheet
-from codifference.sim.bundle.folder import sealed, stamp_for, write_files
+from codifference.sim.bundle.folder import sealed, stamp_for
 from codifference.sim.bundle.header import c_header
 from codifference.sim.bundle.testbench import bench_files, standard_vectors
 from codifference.sim.bundle.vivado import with_interface_attributes
@@ -63,17 +62,3 @@ def bundle(
         **(target.files(design, clocks, stamp) if target else {}),
     }
     return {file: sealed(file, text) for file, text in files.items()}
-
-
-def write_bundle(
-    config: CoreConfig,
-    folder: Path | str,
-    name: str = DEFAULT_NAME,
-    clock_mhz: float = 100,
-    *,
-    pixel_clock_mhz: float | None = None,
-    target: Target | None = None,
-) -> list[Path]:
-    """Write the block into `folder`. It replaces an earlier block, never the user's work."""
-    files = bundle(config, name, clock_mhz, pixel_clock_mhz=pixel_clock_mhz, target=target)
-    return write_files(Path(folder), name, files)
