@@ -5,7 +5,7 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from codifference.sim.harnesses import HARNESSES
+from codifference.sim.harnesses.kinds import HARNESSES
 from codifference.sim.sweep import random_config, sweep_config
 from codifference.support.text import table
 from codifference.support.threads import for_each

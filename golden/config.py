@@ -20,13 +20,16 @@ from codifference.support.numbers import whole_number
 from codifference.support.sizes import Size, parse_size
 
 BAYER_FORMATS = ("bayer-rggb", "bayer-grbg", "bayer-gbrg", "bayer-bggr")
+RGB565_FORMATS = ("rgb565", "rgb565-le")  # a sensor sends the high byte first, or the low
+COLOUR_FORMATS = ("rgb", *RGB565_FORMATS)
 CHOICES = {
     "core": ("region", "video"),
     "operator": ("codifference", "covariance"),
     "zero_sign": ("positive", "zero"),
     "multiplier": ("inferred", "shift-add"),
     "tuning": ("general", "ice40", "ecp5"),
-    "pixel_format": ("grey", "rgb", "yuyv", "uyvy", "rgb565", *BAYER_FORMATS),
+    # A register gives the index, so new formats go at the end.
+    "pixel_format": ("grey", "rgb", "yuyv", "uyvy", "rgb565", *BAYER_FORMATS, "rgb565-le"),
     "input": ("axi", "parallel"),
     "vsync": ("high", "low"),
     "href": ("high", "low"),
@@ -143,7 +146,7 @@ class Config:
     @property
     def colour(self) -> bool:
         """Whether each pixel that arrives has red, green and blue."""
-        return self.pixel_format in ("rgb", "rgb565")
+        return self.pixel_format in COLOUR_FORMATS
 
     @property
     def own_features(self) -> tuple[str, ...]:
@@ -219,7 +222,7 @@ class Config:
             )
         if self.crop and not self.registers:
             raise InputError("crop is set through registers; turn registers on as well")
-        if self.pixel_format == "rgb565" and self.pixel_bits != 8:
+        if self.pixel_format in RGB565_FORMATS and self.pixel_bits != 8:
             raise InputError(f"pixel_bits must be 8 for rgb565, not {self.pixel_bits}")
         if self.needs_colour and not self.colour:
             raise InputError(

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from codifference.golden import extract
-from codifference.golden.config import BAYER_FORMATS, Config
+from codifference.golden.config import BAYER_FORMATS, RGB565_FORMATS, Config
 
 Samples = NDArray[Any]
 
@@ -17,7 +17,8 @@ _RGB565_OFFSETS = np.array([11, 5, 0])
 
 
 def samples_per_pixel(config: Config) -> int:
-    return {"rgb": 3, "yuyv": 2, "uyvy": 2, "rgb565": 2}.get(config.pixel_format, 1)
+    counts = {"rgb": 3} | dict.fromkeys(["yuyv", "uyvy", *RGB565_FORMATS], 2)
+    return counts.get(config.pixel_format, 1)
 
 
 def clocks_per_pixel(config: Config) -> int:
@@ -49,7 +50,7 @@ def encode(image: Samples, config: Config) -> Samples:
     colour = image if image.ndim == 3 else image[..., None].repeat(3, axis=2)
     if name == "rgb":
         return colour[..., _BUS_ORDER]
-    if name == "rgb565":
+    if name in RGB565_FORMATS:
         word = (colour >> 8 - _RGB565_BITS << _RGB565_OFFSETS).sum(axis=2)
         return np.dstack([word & 255, word >> 8])
     if name in BAYER_FORMATS:
@@ -66,7 +67,7 @@ def decode(samples: Samples, config: Config) -> Samples:
     name = config.pixel_format
     if name == "rgb":
         return samples[..., np.argsort(_BUS_ORDER)]
-    if name == "rgb565":
+    if name in RGB565_FORMATS:
         word = samples[..., :1] + 256 * samples[..., 1:].astype(np.int32)
         high = (word >> _RGB565_OFFSETS << 8 - _RGB565_BITS) & 255
         return np.asarray(high | high >> _RGB565_BITS, np.uint8)

@@ -6,7 +6,7 @@ from functools import partial
 
 from codifference.rtl.cores import generate_core
 from codifference.rtl.export import Design
-from codifference.sim.harnesses import benches_for, harness_for
+from codifference.sim.harnesses.kinds import benches_for, harness_for
 from codifference.sim.lint import LINTERS, lint, multipliers
 from codifference.sim.trial import Rig, require
 

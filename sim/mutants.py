@@ -17,7 +17,7 @@ from codifference.golden.core_config import CoreConfig
 from codifference.rtl.cores import generate_design
 from codifference.rtl.export import Design
 from codifference.sim.formal.checker import IC3, Conclusion, Monitor
-from codifference.sim.harnesses import benches_for
+from codifference.sim.harnesses.kinds import benches_for
 from codifference.sim.trial import Rig
 from codifference.support.errors import CheckError
 from codifference.support.progress import track

@@ -7,7 +7,7 @@ from codifference.golden.schedule import ceil_div
 from codifference.rtl.cores import class_for
 from codifference.sim.chance import Chance
 from codifference.sim.checks import design_checks
-from codifference.sim.harnesses import HARNESSES
+from codifference.sim.harnesses.kinds import HARNESSES
 from codifference.sim.trial import Rig, Trial
 from codifference.support.errors import CheckError
 

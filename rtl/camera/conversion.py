@@ -5,7 +5,7 @@ from typing import Any
 
 from amaranth.hdl import Cat, Const, Mux, Signal, Value
 
-from codifference.golden.config import BAYER_FORMATS, Config
+from codifference.golden.config import BAYER_FORMATS, RGB565_FORMATS, Config
 from codifference.golden.pixel_formats import bayer_colours
 from codifference.golden.schedule import line_beats
 from codifference.rtl.blocks.memory import ram, read, write
@@ -26,7 +26,7 @@ def convert(pipeline: Pipeline, config: Config, feed: Any, start: Value) -> dict
             name: [pixel.word_select(index, bits) for pixel in pixels]
             for index, name in enumerate("gbr")
         }
-    elif config.pixel_format == "rgb565":
+    elif config.pixel_format in RGB565_FORMATS:
         # The high bits are repeated below, so that white stays white.
         fields = {"b": slice(0, 5), "g": slice(5, 11), "r": slice(11, 16)}
         planes = {

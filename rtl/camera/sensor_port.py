@@ -91,7 +91,8 @@ class SensorPort(wiring.Component):
             m.d.pixel += [second.eq(active & ~second), first.eq(sample)]
             arrived = active & (second | ~next_active)
             luma = luma_index(config)
-            m.d.comb += word.data.eq(Cat(sample, first) if luma is None else (first, sample)[luma])
+            both = Cat(sample, first) if config.pixel_format == "rgb565" else Cat(first, sample)
+            m.d.comb += word.data.eq(both if luma is None else (first, sample)[luma])
 
         whole = Signal()  # nothing of this line has been missed
         was_blank = Signal()

@@ -1,45 +1,39 @@
 """The datapath of a video core that puts out coordinates."""
 
 from amaranth.hdl import Cat, Const, Module, Mux
-from amaranth.lib import stream, wiring
-from amaranth.lib.wiring import In, Out
+from amaranth.lib import wiring
 
 from codifference.golden.config import Config
 from codifference.golden.network.coordinate_format import PARTIAL, coordinate_packet
 from codifference.golden.packet import FIRST, LAST, packet_layout
 from codifference.golden.schedule import ceil_div
-from codifference.rtl.axi import beat_layout
-from codifference.rtl.blocks.fifo import Fifo, flow
+from codifference.rtl.blocks.fifo import Fifo
 from codifference.rtl.blocks.pipeline import Pipeline
 from codifference.rtl.network.coordinates import Coordinates, cell_at_bytes
 from codifference.rtl.network.stepping import joined, loops
 from codifference.rtl.video.cells import CellDescriber
-from codifference.rtl.video.layouts import pixels_layout
+from codifference.rtl.video.datapath import Datapath
 from codifference.support.sizes import Size
 
 
-class CoordinateDescriber(wiring.Component):
+class CoordinateDescriber(Datapath):
     """A `CellDescriber` whose packets have a byte in place of each word, at the same rate."""
 
     def __init__(self, config: Config, slack: int) -> None:
         config = config.replace(output="exact")
-        self.packet, self._exact = coordinate_packet(config), packet_layout(config)
+        super().__init__(config, coordinate_packet(config))
+        self._exact = packet_layout(config)
         self._cells, self._coordinates = CellDescriber(config, slack), Coordinates(config)
-        self.full_rate_width, self.cell_clocks = (
-            self._cells.full_rate_width,
-            self._cells.cell_clocks,
-        )
-        self.pause = self._cells.pause
-        layout = beat_layout(self.packet.beat_bits, user=True)
+        self.full_rate_width = self._cells.full_rate_width
+        self.cell_clocks, self.blanking_rule = self._cells.cell_clocks, self._cells.blanking_rule
         under_way = 2 + ceil_div(self._coordinates.latency + 2, self._exact.beats)
-        self._queue = Fifo(layout, 8, slack=under_way * self.packet.beats)
-        super().__init__(
-            {
-                "i": In(flow(pixels_layout(config))),
-                "room": Out(1),
-                "o": Out(stream.Signature(layout)),
-            }
-        )
+        self._queue = Fifo(self.o.payload.shape(), 8, slack=under_way * self.packet.beats)
+
+    def pause(self, size: Size) -> int:
+        return self._cells.pause(size)
+
+    def credit(self, size: Size, between_lines: int, porch: int) -> int:
+        return self._cells.credit(size, between_lines, porch)
 
     def latency(self, size: Size) -> int:
         own = self._coordinates.latency + self._exact.beats + 2 + self._queue.latency

@@ -4,15 +4,10 @@ Geometry travels with the pixels. No block behind the framer knows the frame siz
 size, or a broken frame, cannot put two of them out of step.
 """
 
-from typing import Any
-
-from amaranth.lib import data, stream
-from amaranth.lib.wiring import In, Out
+from amaranth.lib import data
 
 from codifference.golden.config import Config
 from codifference.golden.features import CHANNELS
-from codifference.rtl.blocks.fifo import flow
-from codifference.rtl.descriptor.packer import output_layout
 
 _WIDE_LANES = 4
 
@@ -46,14 +41,6 @@ def pixels_layout(config: Config) -> data.StructLayout:
     return data.StructLayout(
         {"content": content_layout(config), "last_lane": range(config.lanes), "marks": MARKS}
     )
-
-
-def datapath_members(config: Config) -> dict[str, Any]:
-    return {
-        "i": In(flow(pixels_layout(config))),
-        "room": Out(1),
-        "o": Out(stream.Signature(output_layout(config))),
-    }
 
 
 def place_layout(config: Config) -> data.StructLayout:

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from codifference.golden.config import CHOICES, SYNC_FIELDS, Config
+from codifference.golden.config import CHOICES, RGB565_FORMATS, SYNC_FIELDS, Config
 from codifference.golden.extract import frame_size
 from codifference.golden.features import POSITIONS
 from codifference.golden.inputs import check_image
 from codifference.golden.pixel_formats import Samples, as_seen
 from codifference.sim.beats import Beats, check_frame_size, frame_beats
 from codifference.sim.chance import Chance
-from codifference.sim.harnesses import camera
+from codifference.sim.harnesses.camera.selection import camera_benches
 from codifference.sim.harnesses.harness import Bench, Harness
 from codifference.sim.sensor import SENSORS, Timing, sensor_frame
 from codifference.sim.stimulus import Pattern
@@ -43,7 +43,7 @@ class FrameHarness(Harness):
         if not (self.synced or self.video.crop):
             self.benches += self.fault_benches
             self.long_benches += self.long_fault_benches
-        short, long = camera.benches_for(self.video)
+        short, long = camera_benches(self.video)
         self.benches += short
         self.long_benches += long
 
@@ -112,7 +112,9 @@ def random_camera(chance: Chance, fields: dict[str, Any]) -> dict[str, Any]:
     """`fields` of a video core, and a port, a pixel format and registers that go with them."""
     plain = Config.of(**fields)
     formats = [
-        name for name in CHOICES["pixel_format"] if name != "rgb565" or plain.pixel_bits == 8
+        name
+        for name in CHOICES["pixel_format"]
+        if name not in RGB565_FORMATS or plain.pixel_bits == 8
     ]
     if plain.needs_colour:
         formats = [name for name in formats if name.startswith("rgb")]

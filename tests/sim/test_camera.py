@@ -7,9 +7,9 @@ from codifference.golden.packet_codec import decode_packets
 from codifference.golden.pixel_formats import as_seen
 from codifference.golden.registers import register_map
 from codifference.rtl.cores import generate_design
-from codifference.sim.harnesses import benches_for, harness_for
 from codifference.sim.harnesses.camera import inputs
 from codifference.sim.harnesses.camera.scene import Scene
+from codifference.sim.harnesses.kinds import benches_for, harness_for
 from codifference.sim.sensor import blanking, sensor_lines
 from codifference.sim.stimulus import Traffic
 from codifference.sim.trial import Rig, Trial

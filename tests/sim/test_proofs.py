@@ -23,7 +23,7 @@ from codifference.sim.formal.checker import ALL_STATES, IC3, Conclusion, Monitor
 from codifference.sim.formal.formula import back_to_back, one_region
 from codifference.sim.formal.network import coordinate_slots, judged_cells
 from codifference.sim.formal.streams import stream_rules
-from codifference.sim.harnesses import harness_for
+from codifference.sim.harnesses.kinds import harness_for
 from codifference.sim.harnesses.network.models import random_network
 
 SMALL = harness_for(Config()).miniature

@@ -3,7 +3,7 @@ import pytest
 
 from codifference.golden.config import Config
 from codifference.golden.extract import region_vectors
-from codifference.sim.harnesses import benches_for
+from codifference.sim.harnesses.kinds import benches_for
 from codifference.sim.harnesses.region import corner_regions
 from codifference.sim.stimulus import Traffic
 from codifference.sim.trial import Rig, Trial

@@ -3,7 +3,7 @@ import pytest
 from codifference.golden.config import CHOICES, LANES, Config
 from codifference.rtl.cores import build_core, generate_design
 from codifference.sim import trial
-from codifference.sim.harnesses import HARNESSES, harness_for
+from codifference.sim.harnesses.kinds import HARNESSES, harness_for
 from codifference.sim.sweep import random_config, sweep_config
 from codifference.support.errors import InputError
 

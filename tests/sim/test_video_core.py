@@ -4,7 +4,7 @@ import pytest
 import codifference as cd
 from codifference.golden.config import Config
 from codifference.rtl.cores import generate_core
-from codifference.sim.harnesses import benches_for
+from codifference.sim.harnesses.kinds import benches_for
 from codifference.sim.simulate import simulate_frames
 from codifference.sim.stimulus import Traffic
 from codifference.sim.trial import Rig, Trial

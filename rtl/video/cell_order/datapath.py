@@ -24,8 +24,9 @@ from codifference.rtl.video.cell_order.readout import FILLING, CellReadout
 from codifference.rtl.video.cell_order.shelf import Shelf
 from codifference.rtl.video.cell_order.strip import OPENING_COLUMN_CLOCKS, Strip
 from codifference.rtl.video.cell_order.window import ColumnWindow
+from codifference.rtl.video.datapath import Datapath
 from codifference.rtl.video.extractor import Extractor
-from codifference.rtl.video.layouts import datapath_members, travel_time
+from codifference.rtl.video.layouts import travel_time
 from codifference.rtl.video.positions import position_words
 from codifference.support.sizes import Size
 
@@ -33,7 +34,7 @@ from codifference.support.sizes import Size
 _HANDOVER, _CREDIT = 2, 6
 
 
-class CellOrder(wiring.Component):
+class CellOrder(Datapath):
     """Keeps a strip of pixels, which the means need anyway, and reads it cell by cell.
 
         strip → window → features ─┬→ sums → shelf → ÷ → means
@@ -95,13 +96,21 @@ class CellOrder(wiring.Component):
             f"each that its last strip of cells lacks of {clocks}, and "
             f"{config.cell.height} clocks."
         )
-        super().__init__(datapath_members(config))
+        super().__init__(config, packet_layout(config))
 
     def pause(self, size: Size) -> int:
         """Idle clocks needed after each frame: for its opening line, and a thin last strip."""
         rows = 1 + (size.height - 1) % self.config.cell.height
         clocks, line = max(rows, column_clocks(self.config)), line_beats(self.config, size.width)
         return (OPENING_COLUMN_CLOCKS + clocks - rows) * line + self.config.cell.height
+
+    def credit(self, size: Size, between_lines: int, porch: int) -> int:
+        """The strip before a thin one is also read while that one's lines come, and after them."""
+        above, last = divmod(size.height - 1, self.config.cell.height)
+        lacking = max(0, column_clocks(self.config) - last - 1)
+        idle = (last + 1) * between_lines + porch if above else 0
+        thin = min(lacking * line_beats(self.config, size.width), idle)
+        return super().credit(size, between_lines, porch) + thin
 
     def latency(self, size: Size) -> int:
         """The most clocks from a frame's last beat to that of its last packet, if never stalled."""

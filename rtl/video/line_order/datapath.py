@@ -4,10 +4,12 @@ from amaranth.hdl import Module
 from amaranth.lib import wiring
 
 from codifference.golden.config import Config
+from codifference.golden.packet import packet_layout
 from codifference.golden.schedule import SHORTEST_LINE_BEATS, ceil_div, line_beats
 from codifference.rtl.blocks.fifo import Fifo
+from codifference.rtl.video.datapath import Datapath
 from codifference.rtl.video.extractor import Extractor
-from codifference.rtl.video.layouts import datapath_members, pixels_layout
+from codifference.rtl.video.layouts import pixels_layout
 from codifference.rtl.video.line_order.readout import LineReadout
 from codifference.rtl.video.line_order.totals import CellTotals
 from codifference.rtl.video.line_order.window import LineWindow
@@ -17,7 +19,7 @@ from codifference.support.sizes import Size
 _ELASTIC_BEATS = 200
 
 
-class LineOrder(wiring.Component):
+class LineOrder(Datapath):
     """Covariance needs no means, so it keeps no pixels but two lines.
 
     queue → window → features → products → a strip of totals → queues → finishers
@@ -54,7 +56,7 @@ class LineOrder(wiring.Component):
             )
             for layout in (folding.header_layout, folding.moments_layout)
         )
-        super().__init__(datapath_members(config))
+        super().__init__(config, packet_layout(config))
 
     def pause(self, size: Size) -> int:
         """Idle clocks needed after each frame: some only if it is low and ends in a thin strip."""

@@ -15,7 +15,7 @@ from codifference.golden.packet import AFTER_GAP, FIRST, LAST
 from codifference.golden.pixel_formats import Samples
 from codifference.sim.chance import Chance
 from codifference.sim.harnesses.harness import Output
-from codifference.sim.harnesses.video import VideoHarness
+from codifference.sim.harnesses.video.harness import VideoHarness
 from codifference.sim.scoreboard import FrameScoreboard, region_label
 from codifference.support.regions import grid_regions
 

@@ -10,8 +10,8 @@ from codifference.rtl.cores import generate_design
 from codifference.rtl.export import Design
 from codifference.sim.checks import design_checks
 from codifference.sim.formal.checker import TIME_LIMIT, Conclusion
-from codifference.sim.harnesses import harness_for
 from codifference.sim.harnesses.harness import Proof
+from codifference.sim.harnesses.kinds import harness_for
 from codifference.sim.trial import Rig
 from codifference.support.errors import CheckError
 from codifference.support.progress import track

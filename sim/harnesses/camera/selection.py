@@ -1,0 +1,30 @@
+"""Which of the camera's benches apply to a core."""
+
+from codifference.golden.config import Config
+from codifference.sim.harnesses.camera import control, inputs
+from codifference.sim.harnesses.harness import Bench
+
+
+def camera_benches(config: Config) -> tuple[tuple[Bench, ...], tuple[Bench, ...]]:
+    """The short ones, and those for the bulk engine only."""
+    synced = config.input == "parallel"
+    short = {
+        inputs.coloured_frames: config.pixel_format not in ("grey", "rgb"),
+        inputs.sensor_reset: synced,
+        inputs.broken_syncs: synced and not config.crop,
+    }
+    long = {
+        inputs.real_blanking: synced,
+        inputs.stopped_clock: synced,
+        inputs.sensor_overrun: synced,
+        inputs.running_through_reset: not synced,
+        control.every_address: config.registers,
+        control.interrupts_and_counters: config.registers,
+        control.dead_camera: config.registers,
+        control.endless_frame: config.registers,
+        control.crop_windows: config.crop,
+    }
+    return (
+        tuple(bench for bench, applies in short.items() if applies),
+        tuple(bench for bench, applies in long.items() if applies),
+    )

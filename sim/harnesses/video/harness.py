@@ -1,0 +1,87 @@
+"""The video core's harness."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from codifference.golden.config import LANES, Config
+from codifference.golden.features import BUILT_IN
+from codifference.golden.schedule import ceil_div, line_beats
+from codifference.rtl.export import Design
+from codifference.sim.chance import Chance
+from codifference.sim.harnesses.descriptor import DescriptorHarness, random_arithmetic
+from codifference.sim.harnesses.frames import FrameHarness, random_camera
+from codifference.sim.harnesses.harness import Noise, Proof
+from codifference.sim.harnesses.video import faults
+from codifference.sim.harnesses.video.benches import (
+    LONG_BENCHES,
+    VIDEO_BENCHES,
+    corner_cases,
+    first_frames,
+    fitted,
+    frame_sizes,
+    largest_totals,
+    miniature_proofs,
+    random_frame,
+)
+from codifference.sim.harnesses.video.vectors import add_frames
+from codifference.sim.trial import Trial
+from codifference.support.errors import InputError
+from codifference.support.regions import grid_regions
+
+# What modelling a frame costs, however small it is.
+_FRAME_CLOCKS = 1 << 13
+
+
+class VideoHarness(FrameHarness, DescriptorHarness):
+    benches = (corner_cases, frame_sizes)
+    long_benches = (largest_totals,)
+    stream_benches = tuple(
+        bench for bench in VIDEO_BENCHES if bench not in (corner_cases, frame_sizes)
+    )
+    long_stream_benches = tuple(bench for bench in LONG_BENCHES if bench is not largest_totals)
+    fault_benches = (faults.broken_streams,)
+    long_fault_benches = (faults.heedless_source,)
+    four_state_benches = (first_frames,)
+    small = Config.of(core="video", features="i", cell="8x8", max_frame="16x8", lanes=2)
+
+    def feed(
+        self, trial: Trial, picture: ArrayLike, regions: ArrayLike | None, label: str
+    ) -> tuple[int, Any]:
+        if regions is not None:
+            raise InputError("the video core describes a grid; regions need the region core")
+        self.add(trial, picture, label)
+        size = trial.sizes[-1]
+        return size.pixels, grid_regions(size, self.config.cell)
+
+    def proofs(self, design: Design) -> list[Proof]:
+        return [*super().proofs(design), *miniature_proofs(self.miniature)]
+
+    def add_vectors(self, trial: Trial, noise: Noise) -> None:
+        add_frames(self.config, trial, noise)
+
+    def add_stream(self, trial: Trial, clocks: int, generator: np.random.Generator) -> int:
+        config = self.config
+        line = line_beats(config, config.max_frame.width)
+        size = fitted(config, config.max_frame.width, clocks // line)
+        frames = ceil_div(clocks, max(line * size.height, _FRAME_CLOCKS))
+        for _ in range(frames):
+            trial.add(random_frame(config, size, generator))
+        return frames * size.pixels
+
+    @staticmethod
+    def random_config(chance: Chance) -> Config:
+        count = chance.choices([1, 2, 3, 4, 5, 7], [30, 36, 20, 6, 5, 2])[0]
+        lanes = chance.choice([lanes for lanes in (1, *LANES) if lanes * count <= 16])
+        longest = chance.choice([32, 32, 128])
+        width = max(lanes, chance.spread(8, longest) // lanes * lanes)
+        least, most = chance.choices([(1, 40), (32, 640), (640, 8192)], [2, 7, 1])[0]
+        fields = {
+            "core": "video",
+            "lanes": lanes,
+            "cell": (width, chance.spread(8, longest)),
+            "max_frame": (chance.spread(least, most), chance.spread(least, most)),
+            **random_arithmetic(chance, chance.sample(BUILT_IN, count), 12),
+        }
+        return Config.of(**random_camera(chance, fields))
