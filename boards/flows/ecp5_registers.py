@@ -4,6 +4,7 @@
 
 Vendors' tools do this and Yosys does not. A RAM answers in 5.8 ns without its output register, and
 in 1 ns with it (speed 6). The netlist is rewritten in place, and behaves as before on every clock.
+Whatever nextpnr could wire to another clock, enable or reset than its own stays in flip-flops.
 This file needs nothing but Python, because generated folders hold a copy of it.
 """
 
@@ -33,12 +34,7 @@ def fold_registers(module: dict[str, Any]) -> int:
     netlist, before = _Netlist(module), len(module["cells"])
     for ram in netlist.of_type("DP16KD"):
         _fold_ram(netlist, ram)
-    # A multiplier with parameters is not one that Yosys inferred.
-    multipliers = [cell for cell in netlist.of_type("MULT18X18D") if not cell["parameters"]]
-    for multiplier in multipliers:
-        _fold_product(netlist, multiplier)
-    for multiplier in multipliers:
-        _fold_factors(netlist, multiplier)
+    _fold_multipliers(netlist)
     return before - len(module["cells"])
 
 
@@ -53,9 +49,9 @@ def _fold_ram(netlist: "_Netlist", ram: Cell) -> None:
         if (
             control
             and (control.clock, control.falling) == (_net(ram, f"CLK{port}"), falling)
-            and control.global_reset == parameters.get("GSR", "ENABLED")
+            and control.global_reset == parameters.get("GSR", "DISABLED")
             # A port's reset would clear the output register too.
-            and _net(ram, f"RST{port}") == "0"
+            and all(_net(ram, f"RST{half}") == "0" for half in halves)
             and all(parameters.get(f"REGMODE_{half}", "NOREG") == "NOREG" for half in halves)
         ):
             netlist.absorb(ram, outputs)
@@ -65,25 +61,42 @@ def _fold_ram(netlist: "_Netlist", ram: Cell) -> None:
                 _connect(ram, f"OCE{half}", control.enable)
 
 
-def _fold_product(netlist: "_Netlist", multiplier: Cell) -> None:
-    outputs = _pins(multiplier, "P")
-    control = netlist.following(multiplier, outputs)
-    if control and not (control.falling or control.enable_low):
-        netlist.absorb(multiplier, outputs)
-        multiplier["parameters"] = {"REG_OUTPUT_CLK": "CLK0", "GSR": control.global_reset}
-        for pin, net in (("CLK0", control.clock), ("CE0", control.enable), ("RST0", "0")):
-            _connect(multiplier, pin, net)
+def _fold_multipliers(netlist: "_Netlist") -> None:
+    """Only registers with no enable move, and only those of one clock.
+
+    The four multipliers of a DSP block share their control pins, and nextpnr's configuration does
+    not say which enable a product's register follows. That cannot matter if all have one control.
+    """
+    multipliers = netlist.of_type("MULT18X18D")
+    # Yosys infers no parameters and no ALU. The user's own blocks may need the pins.
+    if netlist.of_type("ALU54B") or any(cell["parameters"] for cell in multipliers):
+        return
+    groups: dict[Control, list[Cell]] = {}
+    for multiplier in multipliers:
+        control = netlist.following(multiplier, _pins(multiplier, "P"))
+        if control and control.enable == "1" and not (control.falling or control.enable_low):
+            groups.setdefault(control, []).append(multiplier)
+    if groups:
+        control = max(groups, key=lambda control: len(groups[control]))
+        for multiplier in groups[control]:
+            _fold_product(netlist, multiplier, control)
+        for multiplier in groups[control]:
+            _fold_factors(netlist, multiplier, control)
 
 
-def _fold_factors(netlist: "_Netlist", multiplier: Cell) -> None:
-    """Both factors or neither, under the control of the product's register: nextpnr times that."""
-    if parameters := multiplier["parameters"]:
-        clock, enable = _net(multiplier, "CLK0"), _net(multiplier, "CE0")
-        control = Control(clock, False, enable, False, parameters["GSR"])
-        inputs = [pin for pin in _pins(multiplier, "[AB]") if _net(multiplier, pin) != "0"]
-        if all(netlist.before(multiplier, pin) == control for pin in inputs):
-            netlist.bypass(multiplier, inputs)
-            parameters |= {"REG_INPUTA_CLK": "CLK0", "REG_INPUTB_CLK": "CLK0"}
+def _fold_product(netlist: "_Netlist", multiplier: Cell, control: Control) -> None:
+    netlist.absorb(multiplier, _pins(multiplier, "P"))
+    multiplier["parameters"] = {"REG_OUTPUT_CLK": "CLK0", "GSR": control.global_reset}
+    for pin, net in (("CLK0", control.clock), ("CE0", "1"), ("RST0", "0")):
+        _connect(multiplier, pin, net)
+
+
+def _fold_factors(netlist: "_Netlist", multiplier: Cell, control: Control) -> None:
+    """Both factors or neither, beside the product's register: nextpnr times that."""
+    inputs = [pin for pin in _pins(multiplier, "[AB]") if _net(multiplier, pin) != "0"]
+    if all(netlist.before(multiplier, pin) == control for pin in inputs):
+        netlist.bypass(multiplier, inputs)
+        multiplier["parameters"] |= {"REG_INPUTA_CLK": "CLK0", "REG_INPUTB_CLK": "CLK0"}
 
 
 class _Netlist:

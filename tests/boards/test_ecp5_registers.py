@@ -1,12 +1,18 @@
-"""Which flip-flops move into RAMs and multipliers, and a proof that nothing else changes."""
+"""Which flip-flops move into RAMs and multipliers, a proof that nothing else changes, and
+what nextpnr makes of them.
+"""
 
 import json
+import re
 import shutil
 
 import pytest
 
 from codifference.boards.flows.ecp5_registers import fold_file
+from codifference.boards.flows.nextpnr import nextpnr_command
+from codifference.boards.flows.targets import TARGETS
 from codifference.support.errors import ToolError
+from codifference.support.tools import run_tool
 from codifference.support.yosys import run_yosys
 
 # Width, the register behind the RAM's output r, and whether it moves.
@@ -27,10 +33,11 @@ RAMS = {
 PRODUCTS = {
     "all": ("begin a <= x; b <= y; q <= a * b; end", {"INPUTA", "INPUTB", "OUTPUT"}),
     "shared": (
-        "if (e) begin a <= x; b <= y; q <= a * b; t <= a; end",
+        "begin a <= x; b <= y; q <= a * b; t <= a; end",
         {"INPUTA", "INPUTB", "OUTPUT"},
     ),
     "held": ("begin if (e) a <= x; b <= y; q <= a * b; end", {"OUTPUT"}),
+    "enabled": ("if (e) begin a <= x; b <= y; q <= a * b; end", set()),
     "cleared": ("begin a <= x; b <= y; q <= e ? 0 : a * b; end", set()),
 }
 
@@ -168,3 +175,85 @@ def test_the_proof_sees_a_wrong_enable(folder):
     after["cells"]["wide.words.0.0"]["connections"]["OCEB"] = ["1"]
     with pytest.raises(ToolError, match="proof did fail"):
         prove(folder, after)
+
+
+def blocks(module, kind):
+    return {name: cell for name, cell in module["cells"].items() if cell["type"] == kind}
+
+
+def routed(folder, module, kind):
+    """For each block, its settings in the routed configuration and the nets at its pins."""
+    inputs = {name: port for name, port in module["ports"].items() if port["direction"] == "input"}
+    (folder / "top.json").write_text(json.dumps({"modules": {"top": module | {"ports": inputs}}}))
+    outputs = ["--textcfg", "top.routed", "--write", "routed.json"]
+    run_tool([*nextpnr_command(TARGETS["ecp5-25k"]), *outputs], cwd=folder)
+    groups, placed = (folder / "top.routed").read_text().split("\n\n"), top(folder / "routed.json")
+    nets = {net["bits"][0]: name for name, net in placed["netnames"].items()}
+    for name, cell in blocks(placed, kind).items():
+        x, y, site = re.split("/Y|/", cell["attributes"]["NEXTPNR_BEL"][1:])
+        (group,) = (g for g in groups if f"_R{y}C{x}:" in g and f"enum: {site}.MODE" in g)
+        pins = {
+            pin: re.sub(r"\$glbnet\$|\$TRELLIS_IO_IN|\$PACKER_|_NET", "", nets[bits[0]])
+            for pin, bits in cell["connections"].items()
+            if bits
+        }
+        yield name, dict(re.findall(rf"enum: {site}\.(\S+) (\S+)", group)), pins
+
+
+def test_each_ram_register_is_routed_with_its_own_clock_and_enable(folder):
+    found = {}
+    for name, settings, pins in routed(folder, top(folder / "after.json"), "DP16KD"):
+        for half in (half for half in "AB" if settings[f"REGMODE_{half}"] == "OUTREG"):
+            # A pin with no net is high, so an inverted one is low.
+            assert f"RST{half}" not in pins and settings[f"RST{half}MUX"] == "INV"
+            assert settings["GSR"] == "DISABLED"
+            port = "B" if name.startswith("wide") else half
+            controls = (
+                "!" * (settings[f"{pin}MUX"] == "INV") + pins.get(pin, "VCC")
+                for pin in (f"CLK{port}", f"OCE{half}")
+            )
+            found.setdefault(name.split(".")[0], []).append(tuple(controls))
+    assert found == {
+        "plain": [("clk", "VCC")],
+        "bit": [("clk", "e")],
+        "enable_low": [("clk", "!e")],
+        "wide": [("clk", "e")] * 2,
+    }
+
+
+OWN_MULTIPLIER = f"""
+    MULT18X18D #(.REG_OUTPUT_CLK("CLK0")) own (.CLK0(clk), .CE0(e), .RST0(f), .P0(q[3][0]),
+        {", ".join(f".A{k}(x[{k}]), .B{k}(y[{k}])" for k in range(4))});"""
+FREE = {("clk", "VCC", "GND")}
+
+
+@pytest.mark.parametrize(
+    ("logic", "controls"),
+    [
+        ("always @(posedge clk) begin if (e) q[2] <= ~x * y; if (f) q[3] <= ~x * ~y; end", FREE),
+        ("always @(posedge other) q[2] <= ~x * y; always @(negedge clk) q[3] <= ~x * ~y;", FREE),
+        ("always @(posedge clk) q[2] <= f ? 0 : ~x * y;", FREE),
+        (OWN_MULTIPLIER, {("clk", "e", "f")}),
+    ],
+    ids=["two enables", "other clocks", "a reset", "the user's own primitive"],
+)
+def test_multipliers_in_one_dsp_block_keep_their_controls(tmp_path, logic, controls):
+    """Two products with no enable, as a core has them, beside a user's."""
+    (tmp_path / "design.v").write_text(f"""
+        module top (input clk, other, e, f, input [3:0] x, y, output logic [3:0][7:0] q);
+          always @(posedge clk) begin q[0] <= x * y; q[1] <= x * ~y; end
+          {logic}
+        endmodule""")
+    run_yosys("read_verilog -sv design.v; synth_ecp5 -json netlist.json", cwd=tmp_path)
+    assert fold_file(tmp_path / "netlist.json") == (16 if controls is FREE else 0)
+    module = top(tmp_path / "netlist.json")
+    for site, cell in zip((0, 1, 4, 5), blocks(module, "MULT18X18D").values(), strict=False):
+        cell["attributes"]["BEL"] = f"X{4 + site}/Y13/MULT18_{site}"
+    found = set()
+    for _, settings, pins in routed(tmp_path, module, "MULT18X18D"):
+        if settings["REG_OUTPUT_CLK"] != "NONE":
+            # The configuration names no enable for this register, so it could follow any.
+            assert "REG_OUTPUT_CE" not in settings
+            enables, resets = ([pins[p] for p in pins if p.startswith(k)] for k in ("CE", "RST"))
+            found.add((pins[settings["REG_OUTPUT_CLK"]], *enables, *resets))
+    assert found == controls
