@@ -9,7 +9,7 @@ from codifference.golden.config import CHOICES, Config
 from codifference.studies import textures as study
 from codifference.support.folders import find_images
 from codifference.support.text import table
-from codifference.vision.classifier.rules import Discriminant
+from codifference.vision.classifier_rules import Discriminant
 from codifference.vision.coordinates import coordinates
 from codifference.vision.neighbours import majority
 

@@ -7,8 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from codifference.golden.config import Config
 from codifference.golden.widths import entry_bits
-
-Integers = NDArray[Any]
+from codifference.support.arrays import Integers as Integers
 
 
 def oplus(a: ArrayLike, b: ArrayLike, zero_sign: str = "positive") -> Integers:

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from codifference.golden.arithmetic import Integers
 from codifference.golden.config_file import config_from_toml, config_to_toml
 from codifference.golden.descriptors import ARRAYS, Descriptors
 from codifference.support.archives import read_archive, write_archive
+from codifference.support.arrays import Integers
 from codifference.support.errors import InputError
 from codifference.support.regions import REGION_COLUMNS
 from codifference.support.tables import write_table

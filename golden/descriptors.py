@@ -10,8 +10,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from codifference.golden.arithmetic import Integers, narrowed
+from codifference.golden.arithmetic import narrowed
 from codifference.golden.config import Config
+from codifference.support.arrays import Integers
 
 ARRAYS = ("counts", "sums", "entries", "saturated", "regions", "frames")
 

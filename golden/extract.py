@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from codifference.golden.arithmetic import Integers
 from codifference.golden.config import Config
 from codifference.golden.features import CHANNELS, DERIVATIVES, POSITIONS
 from codifference.golden.inputs import check_image as check_image
 from codifference.golden.inputs import integer_array
+from codifference.support.arrays import Integers
 from codifference.support.regions import check_regions
 from codifference.support.sizes import Size
 

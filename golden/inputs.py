@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from codifference.golden.arithmetic import Integers
 from codifference.golden.config import Config
+from codifference.support.arrays import Integers
 from codifference.support.errors import InputError
 from codifference.support.images import from_pillow
 from codifference.support.regions import MAX_PIXELS

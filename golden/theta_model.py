@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from codifference.support.archives import read_archive, write_archive
+from codifference.support.arrays import Floats, Indices, Integers
 from codifference.support.errors import InputError
 from codifference.support.numbers import whole_number
 from codifference.support.sizes import Size, parse_size
@@ -34,10 +34,10 @@ class ThetaModel:
 
     size: Size
     # Raster positions of the pixels in use, ascending.
-    centres: NDArray[np.intp]
+    centres: Indices
     classes: tuple[str, ...]
     # (classes, centres, 256): how many training patches had each level.
-    counts: NDArray[np.integer[Any]]
+    counts: Integers
     bins: int
     pixel_bits: int = 8
     # How the centres were chosen: a record, which no result depends on.
@@ -58,12 +58,12 @@ class ThetaModel:
             raise InputError("a model's histograms must count at least one patch of each class")
 
     @property
-    def class_sizes(self) -> NDArray[np.int64]:
+    def class_sizes(self) -> Integers:
         """The number of training patches in each class."""
         return np.asarray(self.counts[:, 0].sum(axis=1), np.int64)
 
     @cached_property
-    def log_ratios(self) -> NDArray[np.float64]:
+    def log_ratios(self) -> Floats:
         """ln P(bin | class) − ln P(bin | first class), as (classes − 1, centres, bins).
 
         Every bin is given one extra count, so that none is impossible.
@@ -73,7 +73,7 @@ class ThetaModel:
         return np.asarray(logarithms[1:] - logarithms[0])
 
     @cached_property
-    def prior_ratios(self) -> NDArray[np.float64]:
+    def prior_ratios(self) -> Floats:
         """ln P(class) − ln P(first class), as (classes − 1,)."""
         return np.asarray(np.log(self.class_sizes[1:] / self.class_sizes[0]))
 

@@ -5,7 +5,6 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from codifference.golden.arithmetic import Integers
 from codifference.golden.config import Config
 from codifference.golden.descriptors import Descriptors
 from codifference.golden.network.coordinate_format import (
@@ -21,6 +20,7 @@ from codifference.golden.network.coordinate_format import (
     entry_unit,
     mean_unit,
 )
+from codifference.support.arrays import Integers
 
 # Both directions as one table each, by the whole logarithm.
 _LOGARITHMS = (OCTAVE * np.arange(64)[:, None] + LOG_FRACTIONS).ravel().astype(np.int16)

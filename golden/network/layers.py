@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from codifference.golden.arithmetic import Integers
+from codifference.support.arrays import Integers
 from codifference.support.errors import InputError
 from codifference.support.numbers import whole_number
 from codifference.support.sizes import Size

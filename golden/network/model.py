@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from codifference.golden.arithmetic import Integers
 from codifference.golden.config import Config
 from codifference.golden.config_file import config_from_toml, config_to_toml
 from codifference.golden.descriptors import Descriptors
@@ -21,7 +20,9 @@ from codifference.golden.network.coordinates import coordinates
 from codifference.golden.network.layers import ARRAYS, Layers, hidden_values, output_scores
 from codifference.golden.network.scaler import scale_step, scaled
 from codifference.support.archives import read_archive, write_archive
+from codifference.support.arrays import Flags, Floats, Integers, Values
 from codifference.support.errors import InputError
+from codifference.support.logistic import logistic
 from codifference.support.numbers import whole_number
 from codifference.support.regions import grid_regions
 from codifference.support.sizes import Size
@@ -56,7 +57,7 @@ class NetworkModel:
     box_shift: int = 0  # fraction bits of a box's edges
     logit_unit: float = 1.0  # the rise in score that makes the odds e times better
     # The layers' arrays as training had them before it rounded any weight, for `accuracy`.
-    floats: dict[str, NDArray[np.float32]] = dataclasses.field(default_factory=dict)
+    floats: dict[str, Values] = dataclasses.field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.task not in TASKS:
@@ -107,20 +108,18 @@ class NetworkModel:
         best: Integers = scores[..., : len(self.classes)].max(axis=-1)
         return best
 
-    def fired(self, scores: Integers) -> NDArray[np.bool_]:
+    def fired(self, scores: Integers) -> Flags:
         return self.deciding(scores) >= self.threshold
 
     def labels(self, scores: Integers) -> Integers:
         """(rows, columns): the first class with the best score, or -1 under the threshold."""
         return np.where(self.fired(scores), scores[..., : len(self.classes)].argmax(axis=-1), -1)
 
-    def confidence(self, scores: Integers) -> NDArray[np.float64]:
+    def confidence(self, scores: Integers) -> Floats:
         """(rows, columns): the deciding score from 0 to 1, with the threshold at one half."""
-        odds = (self.deciding(scores) - self.threshold) / self.logit_unit
-        shares: NDArray[np.float64] = (1 + np.tanh(odds / 2)) / 2
-        return shares
+        return logistic((self.deciding(scores) - self.threshold) / self.logit_unit)
 
-    def boxes(self, scores: Integers, scale: Fraction = UNSCALED) -> NDArray[np.float64]:
+    def boxes(self, scores: Integers, scale: Fraction = UNSCALED) -> Floats:
         """(rows, columns, 4): each cell's box as x, y, width and height in the unscaled picture.
 
         The outputs are the box's edges, in scaled pixels from the cell's top left corner.

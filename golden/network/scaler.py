@@ -10,7 +10,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from codifference.golden.arithmetic import Integers
+from codifference.support.arrays import Integers
 from codifference.support.errors import InputError
 from codifference.support.sizes import Size
 

@@ -7,7 +7,7 @@ import pytest
 
 import codifference as cd
 from codifference.analysis.accuracy import measure as accuracy
-from codifference.analysis.accuracy import measure_accuracy
+from codifference.analysis.accuracy.descriptors import measure_accuracy
 from codifference.analysis.accuracy.tallies import Distribution, Sample
 from codifference.golden.extract import feature_planes
 from codifference.sim import simulate

@@ -10,11 +10,11 @@ import codifference as cd
 from codifference.golden.config import Config
 from codifference.support.images import write_image
 from codifference.vision.boxes import moved, overlaps, read_boxes, steps_between, suppress
-from codifference.vision.detector.cell_window import CellWindow
+from codifference.vision.cell_window import CellWindow
 from codifference.vision.detector_training import train_detector
 from codifference.vision.matching import find_template
+from codifference.vision.pyramid import Pyramid
 from codifference.vision.search import Search
-from codifference.vision.search.pyramid import Pyramid
 
 HEAD = np.array([[160, 70, 110, 120]])
 

@@ -4,7 +4,7 @@ import pytest
 from codifference import InputError
 from codifference.support.images import write_image
 from codifference.support.sizes import Size
-from codifference.vision.patches import read_classes, read_patches
+from codifference.vision.patches.stacks import read_classes, read_patches
 
 STACK = np.random.default_rng(0).integers(0, 256, (3, 4, 5), np.uint8)
 

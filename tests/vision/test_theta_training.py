@@ -10,9 +10,9 @@ from sklearn.pipeline import make_pipeline
 
 from codifference import InputError
 from codifference.vision.theta_bayes import bin_pixels, log_odds, predict, probabilities
+from codifference.vision.theta_choice import held_out_loss
 from codifference.vision.theta_estimators import ThetaClassifier, ThetaSelector
 from codifference.vision.theta_training import ThetaSettings, fit_histograms, train_theta
-from codifference.vision.theta_training.pixel_choice import held_out_loss
 
 BLOCKS = {"top": (0, 0), "middle": (1, 2), "bottom": (2, 3)}
 

@@ -80,7 +80,7 @@ def _run_files(pictures: Pictures, config: Any, run: Runner, regions: Any) -> Ru
 
 
 def _run_patches(source: Any, config: ThetaConfig, run: Runner, regions: Any) -> Run:
-    from codifference.vision.patches import as_patches, read_patches
+    from codifference.vision.patches.stacks import as_patches, read_patches
     from codifference.vision.theta_bayes import predict
 
     size, is_path = config.model.size, isinstance(source, str | os.PathLike)

@@ -14,16 +14,15 @@ from numpy.typing import NDArray
 
 from codifference.golden.config_file import fields_from_toml
 from codifference.golden.theta_model import LEVELS, ThetaModel
+from codifference.support.arrays import Indices
 from codifference.support.errors import InputError
 from codifference.support.files import read_text
 from codifference.support.numbers import whole_number
 from codifference.support.progress import track
 from codifference.support.text import table
-from codifference.vision.patches import Patches, read_patch_file
+from codifference.vision.patches.stacks import Patches, read_patch_file
 from codifference.vision.theta_bayes import predict
 from codifference.vision.theta_training import ThetaSettings, check_classes, train_theta
-
-Indices = NDArray[np.intp]
 
 FACES = {"raw": "corners.npy", "normalised": "corners_normalised.npy"}
 # The paper has 1500 patches a class, and tests on a third.

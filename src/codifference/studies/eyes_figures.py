@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from codifference.studies.eyes import PAPER, PAPER_TESTS, EyeData, EyeStudy, Run
 from codifference.support.files import staged_folder
-from codifference.vision.patches import Patches, patch_size
+from codifference.vision.patches.stacks import Patches, patch_size
 from codifference.vision.theta_regions import (
     find_cover,
     fit_line,

@@ -14,18 +14,19 @@ from sklearn.metrics import roc_auc_score, roc_curve
 
 from codifference.golden.config import CHOICES, Config
 from codifference.golden.extract import frame_size
-from codifference.golden.fast.spectra import Floats
 from codifference.golden.model import model_image
+from codifference.support.arrays import Floats
 from codifference.support.errors import InputError
 from codifference.support.files import staged_file
+from codifference.support.logistic import logistic
 from codifference.support.regions import Regions
 from codifference.support.sizes import Size
 from codifference.support.text import table
 from codifference.vision.boxes import overlaps
 from codifference.vision.coordinates import varying_entries
-from codifference.vision.detector.perceptron import Perceptron
 from codifference.vision.detector_training import Marked, marked_pictures, train_detector
 from codifference.vision.evaluation import score_boxes
+from codifference.vision.perceptron import Perceptron
 from codifference.vision.pictures import config_for, training_pictures
 
 NEGATIVES = 20
@@ -109,7 +110,7 @@ def plate_curves(marked: Marked, seeds: int, **fields: Any) -> dict[str, list[Ro
     for operator, seed in training:
         network = Perceptron.fit(*training[operator, seed], seed=seed, units=_UNITS)
         values, truth = held_out[operator, seed]
-        outputs = np.tanh(network(values)[:, 0] / 2)
+        outputs = logistic(network(values)[:, 0])
         curves[operator].append(Roc(roc_auc_score(truth, outputs), *roc_curve(truth, outputs)[:2]))
     return curves
 

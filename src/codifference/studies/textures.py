@@ -14,8 +14,8 @@ import numpy as np
 from codifference.golden.config import CHOICES, Config
 from codifference.golden.descriptors import Descriptors, concatenate
 from codifference.golden.extract import frame_size
-from codifference.golden.fast.spectra import Floats, Indices
 from codifference.golden.model import model_image
+from codifference.support.arrays import Floats, Indices
 from codifference.support.errors import InputError
 from codifference.support.folders import find_images
 from codifference.support.images import Image, read_image
@@ -24,7 +24,7 @@ from codifference.support.regions import Regions
 from codifference.support.sizes import Size
 from codifference.support.text import table
 from codifference.vision.classifier import SMALLEST_SIDE, random_squares
-from codifference.vision.classifier.rules import Discriminant
+from codifference.vision.classifier_rules import Discriminant
 from codifference.vision.coordinates import coordinates
 from codifference.vision.neighbours import majority, nearest_neighbours
 

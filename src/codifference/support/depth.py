@@ -1,25 +1,22 @@
 """The depth of pictures. Cameras save 10 to 14 bits in 16-bit files, at either end of the word."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from codifference.support.arrays import Integers
 from codifference.support.errors import InputError
-
-Image = NDArray[Any]
 
 SENSOR_DEPTHS = (8, 10, 12, 14)
 
 
-def used_bits(pixels: Image) -> int:
+def used_bits(pixels: Integers) -> int:
     """The least usual depth that holds every value."""
     needed = int(pixels.max()).bit_length()
     return next((bits for bits in SENSOR_DEPTHS if needed <= bits), 16)
 
 
-def is_padded(pixels: Image, bits: int) -> bool:
+def is_padded(pixels: Integers, bits: int) -> bool:
     """Whether 16-bit values are `bits` of data, followed by zeros or stretched to full scale."""
     # A few rows settle it for most pictures.
     if len(pixels) > 16 and not is_padded(pixels[:: len(pixels) // 8], bits):
@@ -30,7 +27,7 @@ def is_padded(pixels: Image, bits: int) -> bool:
     return bool(np.abs(pixels - stretched).max() < 1.01)
 
 
-def in_high_bits(frames: Iterable[Image], bits: int) -> bool:
+def in_high_bits(frames: Iterable[Integers], bits: int) -> bool:
     """Whether the first frame that can tell has its `bits` at the top of the word."""
     for pixels in frames if bits < 16 else ():
         if not is_padded(pixels, bits):
@@ -40,7 +37,7 @@ def in_high_bits(frames: Iterable[Image], bits: int) -> bool:
     return False
 
 
-def as_stated(pixels: Image, bits: int, shifted: bool) -> Image:
+def as_stated(pixels: Integers, bits: int, shifted: bool) -> Integers:
     """The values of a picture said to have `bits`, which are `shifted` up or fit as they are."""
     if shifted:
         if not is_padded(pixels, bits):
@@ -54,7 +51,7 @@ def as_stated(pixels: Image, bits: int, shifted: bool) -> Image:
     return pixels.astype(np.uint8, copy=False) if bits == 8 else pixels
 
 
-def require_full(frames: Iterable[Image], source: object, *, either_end: bool = False) -> None:
+def require_full(frames: Iterable[Integers], source: object, *, either_end: bool = False) -> None:
     """Refuse 16-bit frames that all plainly have fewer bits: low ones, or at `either_end`."""
     used, padded = 0, set(SENSOR_DEPTHS if either_end else ())
     for pixels in frames:
@@ -70,7 +67,7 @@ def require_full(frames: Iterable[Image], source: object, *, either_end: bool = 
         )
 
 
-def for_model(pixels: Image, stated: int | None, bits: int, darkest: int = 16) -> Image:
+def for_model(pixels: Integers, stated: int | None, bits: int, darkest: int = 16) -> Integers:
     """A picture on the scale of a model of `bits`. A `stated` depth is shifted to the model's.
 
     `darkest` is the least `used_bits` among the pictures that the model learnt from.

@@ -56,7 +56,7 @@ def classify_paths(
     """A row for each frame or patch. `folder` gets the rows as CSV, and a network's drawings."""
     columns = ("file", "index", "class", "confidence")
     if isinstance(model, ThetaModel):
-        from codifference.vision.patches import patch_files
+        from codifference.vision.patches.stacks import patch_files
 
         paths = patch_files(paths)
     results = Results(Pictures(paths, pixel_bits, batch=True), "results", columns)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from codifference.golden.fast.spectra import Floats, Indices
+from codifference.support.arrays import Floats, Indices
 from codifference.support.errors import InputError
 from codifference.support.folders import files_under
 from codifference.support.frames import Pictures

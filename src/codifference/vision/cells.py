@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike
 from codifference.golden.describe import ConfigLike, resolve_config
 from codifference.golden.descriptors import Descriptors
 from codifference.golden.extract import frame_size, picture_defaults
-from codifference.golden.fast.spectra import Floats
 from codifference.golden.inputs import check_image
 from codifference.golden.model import model_image
+from codifference.support.arrays import Floats
 from codifference.support.regions import Regions, grid_regions
 from codifference.support.sizes import SizeLike, parse_size
 from codifference.vision.coordinates import coordinates

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from codifference.golden.config import Config
 from codifference.golden.descriptors import Descriptors
-from codifference.golden.fast.spectra import Floats
 from codifference.golden.features import POSITIONS
+from codifference.support.arrays import Floats
 
 
 def coordinates(descriptors: Descriptors, dtype: type = np.float64) -> Floats:

@@ -12,9 +12,9 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from codifference.golden.arithmetic import Integers
 from codifference.golden.extract import frame_size
 from codifference.golden.network.model import UNSCALED, NetworkModel
+from codifference.support.arrays import Integers
 from codifference.support.errors import InputError
 from codifference.support.images import Image
 from codifference.support.threads import for_each

@@ -6,25 +6,26 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.special import logit
 
 from codifference.golden.config import Config
 from codifference.golden.extract import frame_size
+from codifference.support.arrays import Values
 from codifference.support.depth import used_bits
 from codifference.support.errors import InputError
 from codifference.support.frames import Frame, Pictures
 from codifference.support.images import Image
+from codifference.support.logistic import logistic, logit
 from codifference.support.progress import track
 from codifference.support.regions import Regions, check_regions
 from codifference.vision.blas import one_blas_thread
 from codifference.vision.boxes import Boxes, moved, overlaps, steps_between
+from codifference.vision.cell_window import CellWindow
 from codifference.vision.detector import PROPOSALS, Detector, Proposer, refined
-from codifference.vision.detector.cell_window import CellWindow
-from codifference.vision.detector.perceptron import Perceptron, Values, probability
 from codifference.vision.metrics import BoxScores, best_threshold
+from codifference.vision.perceptron import Perceptron
 from codifference.vision.pictures import config_for, training_pictures, training_pixels
+from codifference.vision.pyramid import Pyramid
 from codifference.vision.search import MIN_SCORE, Search
-from codifference.vision.search.pyramid import Pyramid
 
 Marked = Mapping[Path, Regions]
 
@@ -70,11 +71,11 @@ def train_detector(marked: Marked, seed: int = 0, **fields: Any) -> Detector:
         for pixels, boxes in marked_pictures(held_out, pictures.bits, config, "held out")
     )
     trial = BoxScores.of(found, MIN_SCORE)
-    odds = logit(trial.scores.clip(1e-9, 1 - 1e-9))
+    odds = logit(trial.scores, 1e-9)
     shift = _threshold(odds, trial.right, trial.objects)
     model = learner.learn(held_out)
     judge = replace(model.judge, output_biases=model.judge.output_biases - shift)
-    return replace(model, judge=judge, trial=replace(trial, scores=probability(odds - shift)))
+    return replace(model, judge=judge, trial=replace(trial, scores=logistic(odds - shift)))
 
 
 def marked_pictures(

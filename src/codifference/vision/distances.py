@@ -5,13 +5,8 @@ from functools import cache
 import numpy as np
 from numpy.typing import ArrayLike
 
-from codifference.golden.fast.spectra import (
-    Floats,
-    cholesky_roots,
-    root_distances,
-    root_logarithms,
-    survey,
-)
+from codifference.golden.fast.spectra import cholesky_roots, root_distances, root_logarithms, survey
+from codifference.support.arrays import Floats
 from codifference.support.errors import InputError
 from codifference.support.threads import for_each
 

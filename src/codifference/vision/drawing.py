@@ -6,8 +6,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from codifference.golden.arithmetic import Integers
-from codifference.golden.fast.spectra import Floats
+from codifference.support.arrays import Floats, Integers
 from codifference.support.images import Image
 from codifference.support.sizes import Size
 from codifference.vision.boxes import Detections

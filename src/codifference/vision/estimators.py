@@ -12,11 +12,11 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 from codifference.golden.describe import ConfigLike, resolve_config
 from codifference.golden.descriptors import concatenate
 from codifference.golden.extract import frame_size, picture_defaults
-from codifference.golden.fast.spectra import Floats, Indices
 from codifference.golden.model import model_image
+from codifference.support.arrays import Floats, Indices
 from codifference.support.depth import require_full, used_bits
 from codifference.support.errors import InputError
-from codifference.vision.classifier.rules import Discriminant, Neighbours
+from codifference.vision.classifier_rules import Discriminant, Neighbours
 from codifference.vision.coordinates import coordinate_names, coordinates, varying_entries
 from codifference.vision.distances import DEFAULT_FLOOR, as_matrices
 from codifference.vision.pictures import prepared

@@ -12,34 +12,32 @@ from codifference.golden.config import Config
 from codifference.golden.describe import describe
 from codifference.golden.descriptors import Descriptors
 from codifference.golden.extract import frame_size, picture_defaults
-from codifference.golden.fast.spectra import Floats
 from codifference.golden.features import CHANNELS
 from codifference.golden.inputs import integer_array
+from codifference.support.arrays import Floats
 from codifference.support.depth import used_bits
 from codifference.support.errors import InputError
 from codifference.support.images import Image
+from codifference.support.logistic import logistic
 from codifference.support.regions import Regions
 from codifference.support.sizes import Size
 from codifference.vision.blas import one_blas_thread
 from codifference.vision.boxes import Boxes, Detections, moved, suppress
 from codifference.vision.classifier import Classifier
-from codifference.vision.detector.perceptron import probability
 from codifference.vision.distances import distance
 from codifference.vision.pictures import config_for, has_colour, prepared
+from codifference.vision.pyramid import Pyramid
 from codifference.vision.scan import Scan
-from codifference.vision.search import (
-    Candidates,
-    Search,
+from codifference.vision.search import Candidates, Search, class_number
+from codifference.vision.window_search import (
+    DEFAULT_SCALES,
     best_candidates,
-    box_sizes,
-    class_number,
+    fitting_sizes,
     peaks,
     search_windows,
 )
-from codifference.vision.search.pyramid import Pyramid
 
 SMALLEST_TEMPLATE = 8
-DEFAULT_SCALES = (0.5, 2.0)
 # Dim light, noise and blur lower the score of every copy, so the threshold follows the best box.
 _SHARE_OF_BEST, _THRESHOLDS = 0.7, (0.4, 0.5)
 _WINDOW_PIXELS = 24 * 24
@@ -89,7 +87,7 @@ class _Template:
     def detect(self, image: Image, search: Search) -> Detections:
         pyramid = Pyramid(image, self.config)
         least, greatest = scales = search.scales or DEFAULT_SCALES
-        sizes = _sizes(self._size, pyramid.frame, scales)
+        sizes = fitting_sizes(self._size, pyramid.frame, scales)
         boxes, _ = search_windows(
             pyramid,
             sizes,
@@ -211,17 +209,8 @@ class ClassFinder:
 
         # A texture at another scale is another texture.
         scales = search.scales or (DEFAULT_SCALES if self.model.whole else (1, 1))
-        sizes = _sizes(window, pyramid.frame, scales)
+        sizes = fitting_sizes(window, pyramid.frame, scales)
         boxes, margins = search_windows(
             pyramid, sizes, window, odds, _CANDIDATES + 3 * search.limit
         )
-        return search.select(boxes, probability(margins), pyramid.frame)
-
-
-def _sizes(size: Size, frame: Size, scales: tuple[float, float]) -> Floats:
-    sizes = box_sizes(np.array([size], float), frame, scales, 4)
-    if not len(sizes):
-        raise InputError(
-            f"the {size} object does not fit in the {frame} picture at scale {scales[0]}"
-        )
-    return sizes
+        return search.select(boxes, logistic(margins), pyramid.frame)

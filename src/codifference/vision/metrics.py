@@ -5,14 +5,12 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from codifference.golden.fast.spectra import Floats
+from codifference.support.arrays import Flags, Floats, Indices
 from codifference.support.regions import Regions
 from codifference.support.text import table
 from codifference.vision.boxes import Detections, overlaps
-
-Flags = NDArray[np.bool_]
 
 UNKNOWN = "unknown"
 # The intersection over union from which a box is on an object.
@@ -35,7 +33,7 @@ def roc_area(scores: ArrayLike, truth: ArrayLike) -> float | None:
     return float(roc_auc_score(flags, np.ravel(scores))) if 0 < flags.sum() < len(flags) else None
 
 
-def confusion(truth: ArrayLike, predicted: ArrayLike, classes: int) -> NDArray[np.intp]:
+def confusion(truth: ArrayLike, predicted: ArrayLike, classes: int) -> Indices:
     """[t, p]: how many items of class number t were called p."""
     pairs = np.ravel(truth).astype(np.intp) * classes + np.ravel(predicted)
     return np.bincount(pairs, minlength=classes**2).reshape(classes, classes)

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from codifference.golden.fast.compiled import compiled
-from codifference.golden.fast.spectra import BATCH, Floats, Indices, root_distances, root_logarithms
+from codifference.golden.fast.spectra import BATCH, root_distances, root_logarithms
+from codifference.support.arrays import Floats, Indices
 from codifference.support.errors import InputError
 from codifference.support.threads import for_each
 from codifference.vision.blas import one_blas_thread

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from codifference.golden.arithmetic import Integers, to_fixed_point
+from codifference.golden.arithmetic import to_fixed_point
 from codifference.golden.config import Config
 from codifference.golden.describe import ConfigLike, resolve_config
 from codifference.golden.descriptors import Descriptors
@@ -20,14 +20,13 @@ from codifference.golden.fast.window_tile import Tile
 from codifference.golden.features import POSITIONS
 from codifference.golden.model import image_matrices, model_image
 from codifference.golden.widths import largest_numerator
+from codifference.support.arrays import Floats, Integers
 from codifference.support.errors import InputError
 from codifference.support.files import staged_file
 from codifference.support.progress import track
 from codifference.support.regions import Regions
 from codifference.support.sizes import Size, SizeLike, parse_size
 from codifference.support.threads import for_each, thread_count
-
-Matrices = NDArray[np.float64]
 
 MAX_SCAN_BYTES = 8 << 30
 _STRIP_ENTRIES = 1 << 20
@@ -45,7 +44,7 @@ def scan(
     zero_sign: str | None = None,
     pixel_bits: int | None = None,
     config: ConfigLike | None = None,
-) -> Matrices:
+) -> Floats:
     """The matrices (rows, columns, d, d) of every whole `window` (width, height) of a picture.
 
     Entry [r, c] is exactly what `describe` gives for the window whose top left corner is at
@@ -68,7 +67,7 @@ def scan(
 
 def scan_strips(
     image: ArrayLike, window: SizeLike, stride: SizeLike = 1, **options: Any
-) -> Iterator[tuple[int, Matrices]]:
+) -> Iterator[tuple[int, Floats]]:
     """`scan`, a few rows at a time: the number of each strip's first row, and its matrices.
 
     Memory does not grow with the picture's height.
@@ -126,12 +125,12 @@ class Scan:
         tops = np.array(rows)[:, None] * self.stride.height
         return np.stack(np.broadcast_arrays(lefts, tops, *self.window), axis=-1).reshape(-1, 4)
 
-    def strip(self, rows: range) -> Matrices:
+    def strip(self, rows: range) -> Floats:
         matrices = np.empty((len(rows), *self.shape[1:]))
         self.fill(matrices, rows)
         return matrices
 
-    def fill(self, matrices: Matrices, rows: range) -> int:
+    def fill(self, matrices: Floats, rows: range) -> int:
         """Write these rows of the scan to a contiguous array, and count the saturated windows."""
         count, flat = self.window.pixels, matrices.reshape(*matrices.shape[:2], -1)
         fixed = self.config.fixed_point

@@ -9,11 +9,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from codifference.golden.fast.compiled import compiled
 from codifference.golden.theta_model import ThetaModel
+from codifference.support.arrays import Floats, Indices
 from codifference.support.threads import for_each
-from codifference.vision.patches import Patches, as_patches, read_patch_file
-
-Floats = NDArray[np.float64]
-Positions = NDArray[np.intp]
+from codifference.vision.patches.stacks import Patches, as_patches, read_patch_file
 
 # Lifts a value that rounding left just under a bin's edge. Integers are 2^-16 or more from the
 # edge above them, so their bins stay exact.
@@ -28,7 +26,7 @@ def log_odds(model: ThetaModel, patches: ArrayLike) -> Floats:
     return _score(model, patches)[0]
 
 
-def predict(model: ThetaModel, patches: ArrayLike) -> Positions:
+def predict(model: ThetaModel, patches: ArrayLike) -> Indices:
     """Each patch's likeliest class, as an index into `model.classes`. Ties go to the first."""
     return _score(model, patches)[1]
 
@@ -46,7 +44,7 @@ def classify_file(model: ThetaModel, file: Path) -> Iterator[tuple[str, float]]:
     return zip(names, probabilities(odds).max(axis=1).tolist(), strict=True)
 
 
-def bin_pixels(patches: Patches, centres: Positions, bins: int) -> NDArray[np.uint8]:
+def bin_pixels(patches: Patches, centres: Indices, bins: int) -> NDArray[np.uint8]:
     """The bin of each centre, (n, centres), with each patch normalised over the centres alone."""
     binned = np.empty((len(patches), len(centres)), np.uint8)
     _bin_all(_rows(patches), centres.astype(np.uint32), bins, binned)
@@ -60,7 +58,7 @@ def histograms(binned: NDArray[np.uint8], bins: int) -> NDArray[np.int32]:
     return counts
 
 
-def _score(model: ThetaModel, patches: ArrayLike) -> tuple[Floats, Positions]:
+def _score(model: ThetaModel, patches: ArrayLike) -> tuple[Floats, Indices]:
     rows = _rows(as_patches(patches, model.size))
     odds = np.zeros((len(rows), len(model.classes)))
     labels = np.zeros(len(rows), np.intp)
@@ -133,7 +131,7 @@ def _score_all(
     ratios: Floats,
     priors: Floats,
     odds: Floats,
-    labels: Positions,
+    labels: Indices,
 ) -> None:
     values = np.zeros((len(centres) + 2, _BLOCK), rows.dtype)
     binned = np.empty((len(centres), _BLOCK), np.uint8)

@@ -14,11 +14,11 @@ from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
+from codifference.support.arrays import Floats
 from codifference.support.errors import InputError
 from codifference.support.sizes import SizeLike
 from codifference.vision import theta_bayes
-from codifference.vision.patches import Patches, as_patches, patch_size
-from codifference.vision.theta_bayes import Floats
+from codifference.vision.patches.stacks import Patches, as_patches, patch_size
 from codifference.vision.theta_regions import OVERLAP, REACH, TRIALS
 from codifference.vision.theta_training import (
     BINS,

@@ -14,13 +14,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from codifference.golden.fast.compiled import compiled
+from codifference.support.arrays import Floats, Indices
 from codifference.support.errors import InputError
 from codifference.support.numbers import whole_number
 from codifference.support.sizes import Size
-from codifference.vision.patches import Patches, as_patches, patch_size
-
-Floats = NDArray[np.float64]
-Positions = NDArray[np.intp]
+from codifference.vision.patches.stacks import Patches, as_patches, patch_size
 
 REACH = 6
 OVERLAP = 3
@@ -39,7 +37,7 @@ class Line(NamedTuple):
     r_squared: float
 
 
-def pair_distribution(patches: ArrayLike, p: tuple[int, int], q: tuple[int, int]) -> Positions:
+def pair_distribution(patches: ArrayLike, p: tuple[int, int], q: tuple[int, int]) -> Indices:
     """(256, 256): how many patches have each pair of values [at p, at q].
 
     16-bit patches are counted by their high bytes.
@@ -99,10 +97,10 @@ class ThetaRegions:
 
     size: Size
     # Region p is members[starts[p]:starts[p + 1]].
-    starts: Positions
-    members: Positions
+    starts: Indices
+    members: Indices
 
-    def __getitem__(self, centre: int) -> Positions:
+    def __getitem__(self, centre: int) -> Indices:
         return self.members[self.starts[centre] : self.starts[centre + 1]]
 
 
@@ -111,10 +109,10 @@ class Cover:
     """Regions that barely overlap. Their centres, in raster order, stand for the patch."""
 
     regions: ThetaRegions
-    centres: Positions
+    centres: Indices
 
     @cached_property
-    def owners(self) -> Positions:
+    def owners(self) -> Indices:
         """(height, width): each pixel's region as an index into `centres`, or −1 for none."""
         owners = np.full(self.regions.size.pixels, -1)
         for index, centre in enumerate(self.centres):
@@ -193,7 +191,7 @@ def _covariances(stack: Patches, reach: int) -> Floats:
 
 @compiled
 def _take_in_order(
-    order: Positions, starts: Positions, members: Positions, overlap: int
+    order: Indices, starts: Indices, members: Indices, overlap: int
 ) -> tuple[int, int]:
     """Pixels covered and regions taken. The centres taken are moved to the front of `order`.
 

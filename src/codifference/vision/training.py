@@ -17,7 +17,7 @@ from codifference.support.frames import Pictures
 from codifference.support.progress import track
 from codifference.support.sizes import Size
 from codifference.vision.classifier import RULES, Classifier, coherence, describe_samples
-from codifference.vision.classifier.rules import Discriminant, Neighbours
+from codifference.vision.classifier_rules import Discriminant, Neighbours
 from codifference.vision.coordinates import coordinates
 from codifference.vision.distances import check_metric
 from codifference.vision.pictures import (

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from codifference.analysis.accuracy.report import PageReport
 from codifference.golden.extract import frame_size
-from codifference.golden.fast.spectra import Floats
 from codifference.golden.network.coordinates import coordinate_scales, coordinates
 from codifference.golden.network.layers import ARRAYS, HIDDEN_MAXIMUM, window_sums
 from codifference.golden.network.model import NetworkModel, cell_descriptors
+from codifference.support.arrays import Floats
 from codifference.support.errors import InputError
 from codifference.support.frames import Frame, Pictures
 from codifference.support.images import Image

@@ -10,11 +10,12 @@ import numpy as np
 from codifference.analysis.accuracy.report import PageReport
 from codifference.golden.theta_decisions import ThetaConfig, check_pixels, decide
 from codifference.golden.theta_model import BIN_COUNTS
+from codifference.support.arrays import Indices
 from codifference.support.errors import InputError
 from codifference.support.progress import track
 from codifference.support.text import render, table
-from codifference.vision.patches import Patches, join_patches, patch_files, read_patch_file
-from codifference.vision.theta_bayes import Positions, log_odds
+from codifference.vision.patches.stacks import Patches, join_patches, patch_files, read_patch_file
+from codifference.vision.theta_bayes import log_odds
 
 TABLE_BITS = (2, 3, 4, 5, 6, 8, 10, 12)
 
@@ -87,7 +88,7 @@ class ThetaAccuracy(PageReport):
 
 def read_samples(
     paths: Iterable[Path | str], config: ThetaConfig
-) -> tuple[Patches, Positions | None]:
+) -> tuple[Patches, Indices | None]:
     """The patches in files, and their classes if every file or its folder is named for one."""
     model, files = config.model, patch_files(paths)
     stacks = [read_patch_file(file, model.size) for file in files]
@@ -100,14 +101,14 @@ def read_samples(
 
 
 def measure_theta(
-    patches: Patches, config: ThetaConfig, truth: Positions | None = None
+    patches: Patches, config: ThetaConfig, truth: Indices | None = None
 ) -> ThetaAccuracy:
     """Compare the core, and its neighbours in table bits and in bins, with the float model."""
     stack, model = check_pixels(patches, config), config.trained
     odds = log_odds(model, stack)
     floats, ranked = odds.argmax(axis=1), np.sort(odds, axis=1)
 
-    def right(labels: Positions) -> float | None:
+    def right(labels: Indices) -> float | None:
         return None if truth is None else 100 * float(np.mean(labels == truth))
 
     def compare(core: ThetaConfig) -> Agreement:

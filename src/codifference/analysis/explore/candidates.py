@@ -148,7 +148,7 @@ def explore(
 
 
 def _summary(files: list[Path], config: Config) -> dict[str, Any]:
-    from codifference.analysis.accuracy import measure_accuracy
+    from codifference.analysis.accuracy.descriptors import measure_accuracy
 
     return measure_accuracy(files, config).as_dict()
 

@@ -43,7 +43,7 @@ def command(
       codifference accuracy photo.png --integer-bits 8 --fraction-bits 4 --simulate
       codifference accuracy parts --model cracks.npz --masks masks
     """
-    from codifference.analysis.accuracy import measure_accuracy
+    from codifference.analysis.accuracy.descriptors import measure_accuracy
     from codifference.analysis.accuracy.report import PageReport
     from codifference.golden.network.model import NetworkModel
 

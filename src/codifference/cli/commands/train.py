@@ -95,7 +95,7 @@ def command(
 
     model: Any
     if method == "theta":
-        from codifference.vision.patches import read_classes
+        from codifference.vision.patches.stacks import read_classes
         from codifference.vision.theta_training import ThetaSettings, summarise, train_theta
 
         checked = ThetaSettings(seed=seed, **given)

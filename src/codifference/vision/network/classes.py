@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from codifference.golden.arithmetic import Integers
 from codifference.golden.config import Config
 from codifference.golden.network.layers import check_shape
 from codifference.golden.network.model import NetworkModel, cell_coordinates
+from codifference.support.arrays import Integers, Values
 from codifference.support.errors import InputError
 from codifference.support.images import Image
 from codifference.support.sizes import Size
 from codifference.vision.metrics import ClassScores
 from codifference.vision.network.album import Album, cut_strip, held_out
 from codifference.vision.network.descent import Lesson, shares
-from codifference.vision.network.examples import Examples, Grid, Values
+from codifference.vision.network.examples import Examples, Grid
 from codifference.vision.network.flaws import foreign
 from codifference.vision.network.recipe import NetworkRecipe, TrainedNetwork, held_part
 from codifference.vision.network.views import Camera, Variation

@@ -7,18 +7,19 @@ from typing import Any, NamedTuple, Self
 import cv2
 import numpy as np
 
-from codifference.golden.arithmetic import Integers
 from codifference.golden.extract import frame_size
 from codifference.golden.network.model import NetworkModel, cell_coordinates
+from codifference.support.arrays import Flags, Integers, Values
 from codifference.support.errors import InputError
 from codifference.support.images import Image
+from codifference.support.logistic import logistic
 from codifference.support.sizes import Size
 from codifference.vision.metrics import DefectScores, best_threshold
 from codifference.vision.network.album import Album, cut_strip, held_out
-from codifference.vision.network.descent import Lesson, sigmoid
-from codifference.vision.network.examples import Examples, Grid, Values
+from codifference.vision.network.descent import Lesson
+from codifference.vision.network.examples import Examples, Grid
 from codifference.vision.network.flaws import flawed, transplanted
-from codifference.vision.network.masks import Mask, cell_counts, cell_truth, read_mask
+from codifference.vision.network.masks import cell_counts, cell_truth, read_mask
 from codifference.vision.network.recipe import NetworkRecipe, TrainedNetwork, counted, held_part
 from codifference.vision.network.views import Camera, Variation
 
@@ -42,12 +43,12 @@ class _Trial(NamedTuple):
     """A held-out picture as it is, and in `views` with the grid of cells moved."""
 
     coordinates: Integers
-    truth: Mask
+    truth: Flags
     defective: bool
     views: list[Grid]
 
     @classmethod
-    def of(cls, camera: Camera, image: Image, mask: Mask, looks: int) -> Self:
+    def of(cls, camera: Camera, image: Image, mask: Flags, looks: int) -> Self:
         config, views = camera.config, [_grid(camera, image, mask)]
         for slack in camera.random.integers(config.cell, size=(looks, 2)):
             view = camera.anywhere(image, frame_size(image) - slack)
@@ -67,7 +68,7 @@ def train_defects(
     album = Album(masks, fields)
     album.require_single({path for path, mask in masks.items() if mask})
 
-    def mask_of(number: int) -> Mask:
+    def mask_of(number: int) -> Flags:
         return read_mask(masks[album.paths[number]], album.sizes[number])
 
     config, bad = album.config, {n for n in range(len(album)) if mask_of(n).any()}
@@ -122,7 +123,7 @@ def train_defects(
     return TrainedNetwork(model, source, held_part(len(held), len(trials)), found)
 
 
-def _grid(camera: Camera, image: Image, mask: Mask, *, teach: bool = True) -> Grid:
+def _grid(camera: Camera, image: Image, mask: Flags, *, teach: bool = True) -> Grid:
     """Cells beside a defect are not background, since their windows see it."""
     counts = cell_counts(mask, camera.config.cell)
     clear = cv2.dilate((counts > 0).astype(np.uint8), np.ones((3, 3), np.uint8)) == 0
@@ -130,7 +131,9 @@ def _grid(camera: Camera, image: Image, mask: Mask, *, teach: bool = True) -> Gr
     return Grid(camera.cells(image), clear, marked, np.ones(marked.sum(), np.int8))
 
 
-def _marked(camera: Camera, image: Image, mask: Mask, count: float) -> Iterator[tuple[Image, Mask]]:
+def _marked(
+    camera: Camera, image: Image, mask: Flags, count: float
+) -> Iterator[tuple[Image, Flags]]:
     """Views of a picture's defects. Half are moved onto a clean part of it, and made fainter."""
     cell, random = np.array(camera.config.cell), camera.random
     for point in random.choice(np.argwhere(mask)[:, ::-1], camera.about(count)):
@@ -142,20 +145,21 @@ def _marked(camera: Camera, image: Image, mask: Mask, count: float) -> Iterator[
         yield pixels, marks
 
 
-def _drawn(camera: Camera, image: Image, count: float) -> Iterator[tuple[Image, Mask]]:
+def _drawn(camera: Camera, image: Image, count: float) -> Iterator[tuple[Image, Flags]]:
     for _ in range(camera.about(count)):
         view = camera.anywhere(image, np.multiply(_DRAWN, camera.config.cell))
         yield flawed(view.of(image), camera.config, camera.random)
 
 
 def _slopes(logits: Values, _: Integers) -> Values:
-    return sigmoid(logits) - 1
+    return logistic(logits) - 1
 
 
 def _forgiving_slopes(logits: Values, _: Integers) -> Values:
     """Some drawn flaws look just like the good surface. The loss gives up on those."""
-    chances = sigmoid(logits)
-    return (chances - 1) * np.sqrt(chances)
+    chances = logistic(logits)
+    slopes: Values = (chances - 1) * np.sqrt(chances)
+    return slopes
 
 
 def _threshold(model: NetworkModel, trials: list[_Trial]) -> int:

@@ -11,8 +11,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from codifference.golden.arithmetic import Integers
-from codifference.golden.fast.spectra import Indices
 from codifference.golden.network.layers import (
     ARRAYS,
     BIAS_BITS,
@@ -22,9 +20,11 @@ from codifference.golden.network.layers import (
     Layers,
     window_sums,
 )
+from codifference.support.arrays import Indices, Integers, Values
+from codifference.support.logistic import logistic
 from codifference.support.progress import track
 from codifference.vision.blas import one_blas_thread
-from codifference.vision.network.examples import Examples, Values
+from codifference.vision.network.examples import Examples
 
 BATCH = 256
 # Half the rounds are in floats, and each of the others rounds some more weights.
@@ -72,7 +72,7 @@ def fit(lesson: Lesson, hidden: int, steps: int, random: np.random.Generator) ->
         if number and (hard := int(plain * lesson.hard)):
             if number % 2:
                 logits = examples.each_cell(learner.first_logits)[examples.background]
-                odds = sigmoid(logits).astype(float) + 1e-9
+                odds = logistic(logits).astype(float) + 1e-9
             chosen = random.choice(examples.background, (length, hard), p=odds / odds.sum())
             background[:, :hard] = chosen
         for batch in zip(marked, background, _RATE * rates, strict=True):
@@ -82,11 +82,6 @@ def fit(lesson: Lesson, hidden: int, steps: int, random: np.random.Generator) ->
         name: np.rint(a).clip(-limit, limit).astype(int) for name, a in learner.arrays().items()
     }
     return Fitted(Layers(hidden_shift=learner.shift, **whole), float(learner.units[0]), floats)
-
-
-def sigmoid(logits: Values) -> Values:
-    chances: Values = (1 + np.tanh(logits / 2)) / 2
-    return chances
 
 
 def shares(logits: Values) -> Values:

@@ -6,12 +6,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from codifference.golden.arithmetic import Integers
-from codifference.golden.fast.spectra import Indices
+from codifference.support.arrays import Flags, Indices, Integers, Values
 from codifference.support.sizes import Size
-
-Values = NDArray[np.float32]
-Flags = NDArray[np.bool_]
 
 
 class Grid(NamedTuple):

@@ -5,16 +5,15 @@ import numpy as np
 
 from codifference.golden.config import Config
 from codifference.golden.extract import frame_size
+from codifference.support.arrays import Flags, Values
 from codifference.support.images import Image
-from codifference.vision.network.examples import Values
-from codifference.vision.network.masks import Mask
 
 # Thin flaws are the hardest to see in a cell, so most are strokes.
 _STROKES = 0.7
 _CONTRAST = (2.0, 6.0)  # as multiples of the surface's own grain
 
 
-def flawed(image: Image, config: Config, random: np.random.Generator) -> tuple[Image, Mask]:
+def flawed(image: Image, config: Config, random: np.random.Generator) -> tuple[Image, Flags]:
     """The picture with a crack, a scratch, a stain or a foreign patch, and where that is."""
     pixels, top, cell = _floats(image), _top(config), config.cell.pixels**0.5
     if random.random() < _STROKES:
@@ -30,7 +29,7 @@ def flawed(image: Image, config: Config, random: np.random.Generator) -> tuple[I
 
 
 def transplanted(
-    image: Image, mask: Mask, host: Image, config: Config, random: np.random.Generator
+    image: Image, mask: Flags, host: Image, config: Config, random: np.random.Generator
 ) -> Image:
     """The `host` with a fainter copy of the defect that `mask` marks in `image`."""
     donor, pixels = _floats(image), _floats(host)

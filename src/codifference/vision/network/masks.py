@@ -7,12 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from codifference.golden.extract import frame_size
+from codifference.support.arrays import Flags
 from codifference.support.errors import InputError
 from codifference.support.folders import find_images
 from codifference.support.images import read_image
 from codifference.support.sizes import Size
-
-Mask = NDArray[np.bool_]
 
 _MVTEC_MASKS = "ground_truth"
 
@@ -63,7 +62,7 @@ def mask_folder(path: Path) -> Path | None:
     return next((place for place in places if place.is_dir()), None)
 
 
-def read_mask(path: Path | None, frame: Size) -> Mask:
+def read_mask(path: Path | None, frame: Size) -> Flags:
     """(height, width): true on the defect."""
     if path is None:
         return np.zeros(frame[::-1], bool)
@@ -75,7 +74,7 @@ def read_mask(path: Path | None, frame: Size) -> Mask:
     return levels > (levels.max() // 2 if path.suffix.lower() in (".jpg", ".jpeg") else 0)
 
 
-def cell_counts(mask: Mask, cell: Size) -> NDArray[np.intp]:
+def cell_counts(mask: Flags, cell: Size) -> NDArray[np.intp]:
     """(rows, columns): the marked pixels in each whole cell."""
     columns, rows = np.floor_divide(frame_size(mask), cell)
     strips = mask[: rows * cell.height, : columns * cell.width]
@@ -84,7 +83,7 @@ def cell_counts(mask: Mask, cell: Size) -> NDArray[np.intp]:
     return counts
 
 
-def cell_truth(mask: Mask, cell: Size) -> Mask:
+def cell_truth(mask: Flags, cell: Size) -> Flags:
     """(rows, columns): the whole cells that hold any marked pixel."""
     return cell_counts(mask, cell) > 0
 

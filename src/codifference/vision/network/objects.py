@@ -8,19 +8,20 @@ from typing import Any, Self
 
 import numpy as np
 
-from codifference.golden.arithmetic import Integers
 from codifference.golden.network.layers import MAX_WINDOW_SIDE
 from codifference.golden.network.model import MAX_SCALES, NetworkModel, check_scale
 from codifference.golden.network.scaler import WHOLE
+from codifference.support.arrays import Integers, Values
 from codifference.support.errors import InputError, naming
+from codifference.support.logistic import logistic, logit
 from codifference.support.regions import Regions, check_regions
 from codifference.support.sizes import Size
 from codifference.vision.boxes import Boxes
 from codifference.vision.decisions import Decisions
 from codifference.vision.metrics import BoxScores, best_threshold
 from codifference.vision.network.album import Album, held_out
-from codifference.vision.network.descent import Lesson, sigmoid
-from codifference.vision.network.examples import Examples, Grid, Values
+from codifference.vision.network.descent import Lesson
+from codifference.vision.network.examples import Examples, Grid
 from codifference.vision.network.recipe import NetworkRecipe, TrainedNetwork, counted
 from codifference.vision.network.views import Camera, Variation
 from codifference.vision.search import Search
@@ -161,8 +162,7 @@ def train_objects(
 
     first = tried(model)
     if first.right.any():
-        chances = first.scores.clip(1e-12, 1 - 1e-12)
-        scores = model.logit_unit * np.log(chances / (1 - chances))
+        scores = model.logit_unit * logit(first.scores, 1e-12)
         cut = best_threshold(scores, first.right, first.objects - first.right.sum())
         model = model.replace(threshold=int(np.floor(cut)))
     return TrainedNetwork(model, source, counted(len(held), "picture"), tried(model))
@@ -179,4 +179,4 @@ def _slopes(outputs: Values, truth: Values) -> Values:
     # Huber's loss on each edge's error, as a share of the box's side.
     lengths = np.tile(sides, 2)
     pulls = (8 * (edges - truth) / lengths).clip(-1, 1) * 4 / lengths
-    return np.column_stack([sigmoid(outputs[:, 0]) - worth, pulls])
+    return np.column_stack([logistic(outputs[:, 0]) - worth, pulls])

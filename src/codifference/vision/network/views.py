@@ -8,15 +8,13 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from codifference.golden.arithmetic import Integers
 from codifference.golden.config import Config
 from codifference.golden.extract import frame_size
-from codifference.golden.fast.spectra import Floats
 from codifference.golden.network.model import UNSCALED, cell_coordinates
+from codifference.support.arrays import Flags, Floats, Integers
 from codifference.support.images import Image
 from codifference.support.sizes import Size
 from codifference.vision.boxes import Boxes
-from codifference.vision.network.masks import Mask
 
 
 @dataclass(frozen=True)
@@ -42,7 +40,7 @@ class View:
     def of(self, image: Image) -> Image:
         return cv2.warpAffine(image, self.matrix, self.size, borderMode=cv2.BORDER_REFLECT)
 
-    def of_mask(self, mask: Mask) -> Mask:
+    def of_mask(self, mask: Flags) -> Flags:
         return self.of(mask.view(np.uint8)) > 0
 
     def boxes(self, boxes: Boxes) -> Boxes:

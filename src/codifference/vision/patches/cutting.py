@@ -18,8 +18,8 @@ from codifference.support.numbers import whole_number
 from codifference.support.progress import track
 from codifference.support.sizes import Size, SizeLike, parse_size
 from codifference.support.tables import write_table
-from codifference.vision.patches import Patches, check_patch_size, grey, join_patches
 from codifference.vision.patches.landmarks import Marks
+from codifference.vision.patches.stacks import Patches, check_patch_size, grey, join_patches
 
 BACKGROUND = "background"
 MAX_BACKGROUNDS = 1000

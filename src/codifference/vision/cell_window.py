@@ -7,20 +7,15 @@ import cv2
 import numpy as np
 
 from codifference.golden.config import Config
+from codifference.support.arrays import Values
 from codifference.support.regions import grid_regions
 from codifference.support.sizes import Size
 from codifference.vision.boxes import Boxes, moved
 from codifference.vision.coordinates import coordinates
-from codifference.vision.detector.perceptron import Values
+from codifference.vision.pyramid import Pyramid
 from codifference.vision.scan import Scan
-from codifference.vision.search import (
-    WINDOWS_AT_ONCE,
-    Candidates,
-    described_strips,
-    level_size,
-    peaks,
-)
-from codifference.vision.search.pyramid import Pyramid
+from codifference.vision.search import Candidates
+from codifference.vision.window_search import WINDOWS_AT_ONCE, described_strips, level_size, peaks
 
 CELL = Size(8, 8)
 # A search lays cells at this stride: four grids, interleaved.

@@ -8,16 +8,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from codifference.support.arrays import Indices
 from codifference.support.progress import track
-from codifference.vision.patches import Patches
-from codifference.vision.theta_bayes import Positions, bin_pixels, histograms
+from codifference.vision.patches.stacks import Patches
+from codifference.vision.theta_bayes import bin_pixels, histograms
 
 MAX_CHOSEN = 64
 
 
 def choose_pixels(
-    classes: Sequence[Patches], candidates: Positions, limit: int, bins: int
-) -> Positions:
+    classes: Sequence[Patches], candidates: Indices, limit: int, bins: int
+) -> Indices:
     """At most `limit` of the candidates, in raster order, with a low `held_out_loss`.
 
     The set grows by its best addition, and is cut back to the length that did best. Then each
@@ -40,7 +41,7 @@ def choose_pixels(
     return np.sort(candidates[chosen])
 
 
-def held_out_loss(classes: Sequence[Patches], centres: Positions, bins: int) -> float:
+def held_out_loss(classes: Sequence[Patches], centres: Indices, bins: int) -> float:
     """The mean of −ln P(true class), with each patch judged by a model of all the others.
 
     Leaving a patch out only takes one from its own counts, so this costs no more than one fit.

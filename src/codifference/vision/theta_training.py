@@ -9,12 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from codifference.golden.theta_model import LEVELS, ThetaModel, check_bins
+from codifference.support.arrays import Indices
 from codifference.support.errors import InputError
 from codifference.support.numbers import whole_number
 from codifference.vision import theta_regions as regions
-from codifference.vision.patches import Patches, as_patches, patch_size
-from codifference.vision.theta_bayes import Positions, bin_pixels, histograms
-from codifference.vision.theta_training.pixel_choice import MAX_CHOSEN, choose_pixels
+from codifference.vision.patches.stacks import Patches, as_patches, patch_size
+from codifference.vision.theta_bayes import bin_pixels, histograms
+from codifference.vision.theta_choice import MAX_CHOSEN, choose_pixels
 
 THETA = 0.8
 BINS = 16
@@ -66,7 +67,7 @@ def train_theta(classes: Mapping[str, ArrayLike], settings: ThetaSettings = DEFA
 
 def select_pixels(
     classes: Mapping[str, Patches], settings: ThetaSettings
-) -> tuple[regions.Cover, Positions]:
+) -> tuple[regions.Cover, Indices]:
     """The cover, and those of its centres that `max_pixels` leaves."""
     if settings.object_class not in (None, *classes):
         raise InputError(
@@ -91,7 +92,7 @@ def select_pixels(
     return cover, choose_pixels(stacks, cover.centres, settings.max_pixels, settings.bins)
 
 
-def fit_histograms(classes: Mapping[str, Patches], centres: Positions, bins: int) -> ThetaModel:
+def fit_histograms(classes: Mapping[str, Patches], centres: Indices, bins: int) -> ThetaModel:
     """Naive Bayes on the given raster positions."""
     if len(classes) < 2:
         raise InputError("training needs patches of two or more classes")

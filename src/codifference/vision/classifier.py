@@ -11,13 +11,13 @@ from codifference.golden.config import Config
 from codifference.golden.config_file import config_from_toml, config_to_toml
 from codifference.golden.descriptors import Descriptors
 from codifference.golden.extract import frame_size
-from codifference.golden.fast.spectra import Floats
 from codifference.golden.model import model_image
 from codifference.support.archives import write_archive
+from codifference.support.arrays import Floats
 from codifference.support.images import Image
 from codifference.support.regions import Regions
 from codifference.support.sizes import Size, parse_size
-from codifference.vision.classifier.rules import Discriminant, Neighbours
+from codifference.vision.classifier_rules import Discriminant, Neighbours
 from codifference.vision.coordinates import coordinates
 from codifference.vision.metrics import UNKNOWN, Answer
 from codifference.vision.model_files import opened_model, record_arrays, stored_record

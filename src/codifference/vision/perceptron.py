@@ -2,14 +2,12 @@
 
 import warnings
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
+from codifference.support.arrays import Values
 from codifference.vision.blas import one_blas_thread
-
-Values = NDArray[Any]
 
 _STEPS = 1500
 
@@ -66,8 +64,3 @@ class Perceptron:
         weights = model.coefs_[0] / spread[:, None]
         biases = model.intercepts_[0] - mean @ weights
         return cls(weights, biases, model.coefs_[1], model.intercepts_[1])
-
-
-def probability(log_odds: Values) -> Values:
-    shares: Values = (1 + np.tanh(log_odds.astype(np.float64) / 2)) / 2
-    return shares

@@ -14,16 +14,19 @@ import numpy as np
 from codifference.golden.config import Config
 from codifference.golden.config_file import config_from_toml, config_to_toml
 from codifference.support.archives import write_archive
+from codifference.support.arrays import Values
 from codifference.support.images import Image
+from codifference.support.logistic import logistic
 from codifference.vision.blas import one_blas_thread
 from codifference.vision.boxes import Boxes, Detections, moved
-from codifference.vision.detector.cell_window import CellWindow
-from codifference.vision.detector.perceptron import Perceptron, Values, probability
+from codifference.vision.cell_window import CellWindow
 from codifference.vision.metrics import BoxScores
 from codifference.vision.model_files import opened_model, record_arrays, stored_record
+from codifference.vision.perceptron import Perceptron
 from codifference.vision.pictures import prepared
-from codifference.vision.search import Search, best_candidates, box_sizes
-from codifference.vision.search.pyramid import Pyramid
+from codifference.vision.pyramid import Pyramid
+from codifference.vision.search import Search
+from codifference.vision.window_search import best_candidates, box_sizes
 
 KIND = "detector"
 VERSION = 1
@@ -66,7 +69,7 @@ class Detector:
         boxes = self.proposer.propose(pyramid, self.window, search, count)
         boxes = refined(pyramid, self.window, self.mover, boxes)
         odds = self.judge(self.window.vectors(pyramid, boxes))[:, 0]
-        return search.select(boxes, probability(odds), pyramid.frame)
+        return search.select(boxes, logistic(odds.astype(float)), pyramid.frame)
 
     def trial_summary(self) -> str:
         if self.trial is None:

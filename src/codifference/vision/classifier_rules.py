@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from codifference.golden.fast.spectra import Floats, Indices
+from codifference.support.arrays import Floats, Indices
 from codifference.support.errors import InputError
 from codifference.vision.blas import one_blas_thread
 from codifference.vision.distances import DEFAULT_FLOOR, as_matrices, check_metric
