@@ -59,8 +59,8 @@ def test_what_has_no_core_is_refused(core, options, cause):
 
 @pytest.mark.parametrize(("options", "tuning"), [({}, "ice40"), ({"tuning": "general"}, "general")])
 def test_a_target_picks_the_tuning_that_was_left_open(cli, tmp_path, options, tuning):
-    cd.generate(CONFIG, tmp_path / "python", target="ice40-up5k", **options)
+    cd.generate(CONFIG, tmp_path / "python", target="ice40-up5k", check="none", **options)
     flags = ["--features", "i,ix", "--cell", "8x8", *(f"--{k}={v}" for k, v in options.items())]
-    cli("generate", *flags, "--target", "ice40-up5k", "-o", tmp_path / "shell")
+    cli("generate", *flags, "--target", "ice40-up5k", "--check", "none", "-o", tmp_path / "shell")
     for folder in ("python", "shell"):
         assert f'tuning = "{tuning}"' in (tmp_path / folder / "codifference.v").read_text()

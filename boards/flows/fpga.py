@@ -4,7 +4,7 @@ import inspect
 import json
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,9 @@ from codifference.boards.flows.limits import advising
 from codifference.boards.flows.nextpnr import (
     NETLIST,
     SINGLE_PORT_RAMS,
+    packed_folder,
     routed_folder,
+    shortage,
     timings,
     utilisation,
 )
@@ -91,16 +93,23 @@ class FpgaReport(Report):
         return ["another --seed"] * (reached >= 1 - _SEED_SPREAD) + super()._remedies(reached)
 
 
-def route_core(config: CoreConfig, target: str, *, seed: int = 1, dsp: bool = True) -> FpgaReport:
-    """Raises `FitError` if the part is too small."""
+def route_core(
+    config: CoreConfig, target: str, *, seed: int = 1, dsp: bool = True, only_fit: bool = False
+) -> FpgaReport:
+    """Raises `FitError` if the part is too small.
+
+    With `only_fit`, a core that leaves plenty of room is not placed, and so has no clock rate.
+    """
     part, generated = find_target(target), generate_core(config)
     design, clocks = generated.design, generated.core.clocks
     netlist = netlist_folder(design, target, clocks, dsp=dsp)
     places = {name: pin for name, pin in part.frame_pins.items() if name in (*clocks, "serial")}
     pins = "".join(f'IO_LOC "{name}_pin" {pin};\n' for name, pin in places.items())
+    launchers = sum(port.width for port in _data_inputs(design, clocks))
+    if only_fit and not shortage(part.family, packed := packed_folder(netlist, part, pins)):
+        return _packed_report(config, target, netlist, packed, launchers)
     with advising(config, "a larger --target"):
         routed = routed_folder(netlist, part, seed, pins)
-    launchers = sum(port.width for port in _data_inputs(design, clocks))
     return routed_report(config, target, netlist, routed, launchers)
 
 
@@ -157,14 +166,26 @@ def routed_report(
     config: CoreConfig, target: str, netlist: Path, routed: Path, launchers: int = 0
 ) -> FpgaReport:
     """From the folders of Yosys and nextpnr. The frame's `launchers` are not counted."""
-    family, uses, cells = find_target(target).family, utilisation(routed), netlist_cells(netlist)
-    used = Counter({name: use.used for name, use in uses.items()})
+    family, cells = find_target(target).family, netlist_cells(netlist)
     untimed = " and ".join(cell for cell in family.untimed if cells[cell])
     clocks = {} if untimed else timings(routed, generate_core(config).core.clocks)
     for cell, ceiling in family.ceilings.items():
         if cells[cell]:
             inside = Timing(ceiling, (f"a {cell}'s input", "its own register"))
             clocks = {clock: min(timing, inside) for clock, timing in clocks.items()}
+    return replace(
+        _packed_report(config, target, netlist, routed, launchers),
+        clocks=clocks,
+        untimed=f"nextpnr does not time {untimed}; try --no-dsp" if untimed else None,
+        seed=read_json(routed / "report.json")["seed"],
+    )
+
+
+def _packed_report(
+    config: CoreConfig, target: str, netlist: Path, packed: Path, launchers: int
+) -> FpgaReport:
+    family, uses, cells = find_target(target).family, utilisation(packed), netlist_cells(netlist)
+    used = Counter({name: use.used for name, use in uses.items()})
     resources = {
         "luts": family.luts,
         "flip_flops": family.flip_flops,
@@ -179,9 +200,8 @@ def routed_report(
         block_rams=used[family.block_rams],
         single_port_rams=used[SINGLE_PORT_RAMS],
         dsps=sum(used[kind] for kind in family.dsps),
-        clocks=clocks,
-        untimed=f"nextpnr does not time {untimed}; try --no-dsp" if untimed else None,
-        seed=read_json(routed / "report.json")["seed"],
+        clocks={},
+        untimed="the core was not placed; `generate --check route` does that",
         tools={"yosys": yosys_version(), "nextpnr": version(family.nextpnr)},
         available={key: uses[name].available for key, name in resources.items() if name in uses},
     )

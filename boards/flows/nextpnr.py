@@ -65,6 +65,20 @@ def routed_folder(
     return cached_folder("routes", inputs, build)
 
 
+def packed_folder(netlist: Path, part: Target, pins: str = "") -> Path:
+    """The same with only the log, from a run that stops before placement. It takes a second."""
+    command = [*nextpnr_command(part), "--pack-only"]
+
+    def build(folder: Path) -> None:
+        shutil.copyfile(netlist / NETLIST, folder / NETLIST)
+        (folder / part.family.kit.pins).write_text(pins, encoding="utf-8")
+        run_tool(command, cwd=folder)
+        (folder / NETLIST).unlink()
+
+    inputs = [netlist.name, pins, *command, version(part.family.nextpnr)]
+    return cached_folder("routes", inputs, build)
+
+
 def place_and_route(command: Sequence[str], family: Family, folder: Path, seed: int) -> None:
     """Leave nextpnr.log and report.json, with the seed that worked, in `folder`."""
     stuck = partial(_router_is_stuck, folder)
@@ -120,6 +134,12 @@ def timings(folder: Path, clocks: Sequence[str]) -> dict[str, Timing]:
 
 
 def _check_room(family: Family, folder: Path, failure: str) -> None:
+    if error := shortage(family, folder, failure):
+        raise error
+
+
+def shortage(family: Family, folder: Path, failure: str = "") -> FitError | None:
+    """What to blame if placement fails, if the part is full or nearly so."""
     labels: dict[str, tuple[str, Resource]] = {
         family.luts: ("logic cells" if family.cell_holds_flip_flop else "LUTs", "logic"),
         family.flip_flops: ("flip-flops", "logic"),
@@ -139,4 +159,5 @@ def _check_room(family: Family, folder: Path, failure: str) -> None:
             for name in names
         )
         cause = "" if lacking else f" ({failure})"
-        raise FitError(f"the design does not fit: it needs {needs}{cause}", labels[names[0]][1])
+        return FitError(f"the design does not fit: it needs {needs}{cause}", labels[names[0]][1])
+    return None

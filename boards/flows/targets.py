@@ -87,6 +87,8 @@ GOWIN = Family(
     "BSRAM",
     _GOWIN_MULTIPLIERS,
     "DFF {name} (.CLK(aclk), .D({d}), .Q({q}))",
+    # By default, the placer searches for 128 times as long before it gives up on a full part.
+    placement=("--placer-heap-cell-placement-timeout", "1024"),
     input_pad="IBUF {name}_pad (.I({name}_pin), .O({name}))",
     untimed=(*_GOWIN_MULTIPLIERS, "DPB", "DPX9B", "RAM16SDP4", "LUT1", "LUT2", "LUT3"),
 )
@@ -98,21 +100,23 @@ class Target:
 
     family: Family
     device: tuple[str, ...]
+    clock_mhz: float  # a usual rate, which cores reach there with room to spare
     ultra_plus: bool = False  # an iCE40 with multipliers and single-port RAMs
     # For a placer that will not choose pins itself.
     frame_pins: dict[str, int] = field(default_factory=dict)
 
 
 TARGETS = {
-    "ice40-up5k": Target(ICE40, ("--up5k", "--package", "sg48"), ultra_plus=True),
-    "ice40-hx8k": Target(ICE40, ("--hx8k", "--package", "ct256")),
+    "ice40-up5k": Target(ICE40, ("--up5k", "--package", "sg48"), 24, ultra_plus=True),
+    "ice40-hx8k": Target(ICE40, ("--hx8k", "--package", "ct256"), 50),
     **{
-        f"ecp5-{size}": Target(ECP5, (f"--{size}", "--package", "CABGA381", "--speed", "6"))
+        f"ecp5-{size}": Target(ECP5, (f"--{size}", "--package", "CABGA381", "--speed", "6"), 100)
         for size in ("12k", "25k", "45k", "85k")
     },
     "gowin-9k": Target(
         GOWIN,
         ("--device", "GW1NR-LV9QN88PC6/I5", "--vopt", "family=GW1N-9C", "--vopt", "cst=top.cst"),
+        27,
         frame_pins={"aclk": 52, "pclk": 35, "serial": 18},
     ),
 }
@@ -120,6 +124,8 @@ TARGETS = {
 XILINX: Final = "xilinx-7"
 ASIC: Final = "asic"
 ALL_TARGETS = (*TARGETS, XILINX, ASIC)
+# How far `generate` takes a core through the tools.
+CHECKS = ("none", "fit", "route")
 
 
 def default_tuning(target: str) -> str:

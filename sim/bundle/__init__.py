@@ -12,7 +12,7 @@ def write_bundle(
     config: CoreConfig,
     folder: Path | str,
     name: str = DEFAULT_NAME,
-    clock_mhz: float = 100,
+    clock_mhz: float | None = None,
     *,
     pixel_clock_mhz: float | None = None,
     target: Target | None = None,

@@ -16,6 +16,9 @@ from codifference.sim.driver import driver_files
 from codifference.support.errors import InputError
 from codifference.support.text import render
 
+_DEFAULT_MHZ = 100
+_NO_TARGET = "## Size and clock rate\n\nThese depend on the part. `generate --target` adds them.\n"
+
 
 class Target(Protocol):
     """The part that a block is for. `boards.flows.scripts.Scripts` is one."""
@@ -23,15 +26,18 @@ class Target(Protocol):
     @property
     def initial_values(self) -> bool: ...
 
+    @property
+    def clock_mhz(self) -> float | None: ...
+
     def files(self, design: Design, clocks_mhz: dict[str, float], stamp: str) -> dict[str, str]: ...
 
-    def about(self, design: Design) -> str: ...
+    def about(self, config: CoreConfig, design: Design, clocks_mhz: dict[str, float]) -> str: ...
 
 
 def bundle(
     config: CoreConfig,
     name: str = DEFAULT_NAME,
-    clock_mhz: float = 100,
+    clock_mhz: float | None = None,
     *,
     pixel_clock_mhz: float | None = None,
     target: Target | None = None,
@@ -41,6 +47,8 @@ def bundle(
     core, design = generate_core(config, name, initial_values=initial_values)
     if pixel_clock_mhz is not None and len(core.clocks) == 1:
         raise InputError("a pixel clock needs a core with --input parallel")
+    if clock_mhz is None:
+        clock_mhz = (target.clock_mhz if target else None) or _DEFAULT_MHZ
     rates = clock_mhz, clock_mhz if pixel_clock_mhz is None else pixel_clock_mhz
     for rate in rates:
         if not 0 < rate < float("inf"):
@@ -50,9 +58,10 @@ def bundle(
         render, __package__, core=core, design=design, name=name, stamp=stamp, clocks=clocks
     )
     sheet = [f"<!-- {stamp} -->\n{datasheet(config, name)}", filled("files.md.jinja")]
+    sheet.append(target.about(config, design, clocks) if target else _NO_TARGET)
     files = {
         f"{name}.v": with_interface_attributes(design),
-        f"{name}.md": "\n".join([*sheet, target.about(design)] if target else sheet),
+        f"{name}.md": "\n".join(sheet),
         f"{name}.h": c_header(core, design, stamp),
         f"{name}_example.v": filled("example.v.jinja"),
         f"{name}.core": filled("fusesoc.core.jinja", version=__version__),

@@ -26,20 +26,25 @@ def generate(
     *,
     name: str = "codifference",
     target: str | None = None,
-    clock_mhz: float = 100,
+    check: str = "fit",
+    clock_mhz: float | None = None,
     pixel_clock_mhz: float | None = None,
     **options: Any,
 ) -> list[Path]:
     """Write the core's Verilog, datasheet, C header and testbench, and give their paths.
 
     A `target` adds the scripts that build it as `synthesise` does, and tunes it in the same way.
+    A core that does not fit it raises `CheckError`, and nothing is written. `check="route"` holds
+    the core to its clock rates too, and `check="none"` runs no tool.
     """
     from codifference.boards.flows.scripts import Scripts
     from codifference.boards.flows.targets import default_tuning
     from codifference.sim.bundle import write_bundle
 
     config = core_config(core, {"tuning": default_tuning(target)} if target else {}, **options)
-    scripts = None if target is None else Scripts(target)
+    if target is None and check == "route":
+        raise InputError("--check route needs a --target")
+    scripts = None if target is None else Scripts(target, check)
     return write_bundle(
         config, folder, name, clock_mhz, pixel_clock_mhz=pixel_clock_mhz, target=scripts
     )

@@ -82,6 +82,27 @@ def test_a_missed_clock_fails_and_leaves_no_old_bitstream(tmp_path):
     assert missed.returncode and "FAIL at 900" in missed.stdout and not old.exists()
 
 
+SENSOR = """
+    module mine (input clock, camera, in, output out);
+      reg [11:0] pins;
+      always @(posedge camera) pins <= {pins, in};
+      block eye (.aclk(clock), .aresetn(pins[11]), .pclk(camera), .vsync(pins[10]), .href(pins[9]),
+                 .pixel_data(pins[7:0]), .m_axis_tready(in), .m_axis_tvalid(out));
+    endmodule"""
+
+
+def test_each_clock_gets_its_own_rate_and_the_up5k_one_that_it_can_meet(cli, tmp_path):
+    options = ["--core", "video", "--input", "parallel", "--features", "i", "--cell", "8x8"]
+    options += ["--max-frame", "40x24", "--target", "ice40-up5k", "--check", "none"]
+    cli("generate", *options, "--pixel-clock", 12.5, "--name", "block", "-o", tmp_path / "my ip")
+    (tmp_path / "my top.v").write_text(SENSOR)
+    done = build(tmp_path)
+    rates = re.findall(r"'(clock|camera)\W.*\(PASS at ([\d.]+) MHz", done.stdout)
+    assert done.returncode == 0 and dict(rates) == {"clock": "24.00", "camera": "12.50"}
+    missed = build(tmp_path, PIXEL_MHZ="800")
+    assert missed.returncode and re.search(r"'camera.*FAIL at 800", missed.stdout)
+
+
 def test_standard_cells_have_the_area_of_synth(tmp_path):
     project(tmp_path, "asic")
     done = run_tool(["sh", "my ip/block_build.sh", "block", OSU_LIBERTY], cwd=tmp_path)

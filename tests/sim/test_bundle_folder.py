@@ -81,7 +81,7 @@ def test_one_core_does_not_replace_another_ones_file(names, generate, tmp_path):
 
 
 def test_files_that_the_block_no_longer_has_go_unless_edited_or_copied(generate, tmp_path):
-    generate("--target", "ice40-hx8k")
+    generate("--target", "ice40-hx8k", "--check", "none")
     generate(name="cells_2")
     edit(tmp_path / "cells.ys")
     (tmp_path / "cells_copy.v").write_bytes((tmp_path / "cells.v").read_bytes())

@@ -9,13 +9,9 @@ from codifference.cli.options import Command
 _SLOWEST, _FASTEST = 0.001, 10_000
 
 
-def clock_option(
-    text: str, default: str | None = None, name: str = "--clock"
-) -> Callable[[Command], Command]:
+def clock_option(text: str, name: str = "--clock") -> Callable[[Command], Command]:
     """A rate in MHz, with or without the unit."""
-    return click.option(
-        name, type=_megahertz, metavar="MHZ", default=default, show_default=True, help=text
-    )
+    return click.option(name, type=_megahertz, metavar="MHZ", help=text)
 
 
 def _megahertz(text: str) -> float:

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from codifference.boards.flows.targets import ALL_TARGETS
+from codifference.boards.flows.targets import ALL_TARGETS, CHECKS
 from codifference.cli.clock_option import clock_option
 from codifference.cli.model_options import CoreSettings, model_options
 from codifference.cli.options import OUTPUT_FOLDER, core_options, print_written
@@ -16,7 +16,14 @@ from codifference.cli.options import OUTPUT_FOLDER, core_options, print_written
     type=click.Choice(ALL_TARGETS, case_sensitive=False),
     help="Tune the core for this part, and add the scripts that build it as `synth` does.",
 )
-@clock_option("The clock rate in the timing constraints.", default="100")
+@click.option(
+    "--check",
+    type=click.Choice(CHECKS, case_sensitive=False),
+    default="fit",
+    show_default=True,
+    help="With --target: see that the core fits, or route it and see that it meets its clocks too.",
+)
+@clock_option("The rate in the constraints and the script.  [default: the target's, or 100]")
 @clock_option("The same for the sensor's clock.  [default: --clock]", name="--pixel-clock")
 @core_options
 @model_options
@@ -24,7 +31,8 @@ def command(
     name: str,
     output: Path,
     target: str | None,
-    clock: float,
+    check: str,
+    clock: float | None,
     pixel_clock: float | None,
     settings: CoreSettings,
 ) -> None:
@@ -32,7 +40,7 @@ def command(
 
     That is a datasheet, a C header, an instantiation example, a FuseSoC core file, timing
     constraints, and a self-checking Verilog testbench with its vectors. A file that you have
-    edited is never replaced.
+    edited is never replaced. A core that does not fit its --target exits with status 1.
 
     \b
     Examples:
@@ -44,5 +52,5 @@ def command(
 
     # A tuning that was asked for is kept, even the default one.
     options = {name: settings.given[name] for name in settings.given.keys() & {"tuning"}}
-    options |= {"name": name, "target": target, "clock_mhz": clock, "pixel_clock_mhz": pixel_clock}
-    print_written(generate(settings.config(), output, **options))
+    options |= {"clock_mhz": clock, "pixel_clock_mhz": pixel_clock, "check": check}
+    print_written(generate(settings.config(), output, name=name, target=target, **options))
