@@ -5,13 +5,30 @@ import random
 
 import pytest
 from amaranth.back import rtlil
-from amaranth.hdl import Array, Cat, ClockDomain, Const, DriverConflict, Module, Mux, Shape, Signal
+from amaranth.hdl import (
+    Array,
+    Cat,
+    ClockDomain,
+    Const,
+    DriverConflict,
+    Instance,
+    Module,
+    Mux,
+    Shape,
+    Signal,
+)
 from amaranth.lib import data, wiring
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
-from codifference.rtl.export import export
+from codifference.golden.config import Config
+from codifference.rtl.axi import AxiTop
+from codifference.rtl.cores import build_core, generate_design
+from codifference.rtl.export import Design, export
+from codifference.sim.formal.checker import Conclusion, Monitor
+from codifference.sim.harnesses.theta import random_model
 from codifference.sim.lint import LINTERS, lint
+from codifference.support.sizes import Size
 from codifference.support.yosys import run_yosys
 
 BINARY = "add sub and_ or_ xor eq ne lt le gt ge"
@@ -111,6 +128,49 @@ def test_random_designs_are_proved_equal_to_amaranths_own_netlists(seed, tmp_pat
     assert "SUCCESS" in run_yosys(script, cwd=tmp_path)
     for linter in LINTERS:
         lint(design, linter)
+
+
+def differences(config, verilog, folder, bound=None):
+    """Whether any input ever tells `verilog` from Amaranth's netlist, with both powered up as 0."""
+    (folder / "ours.v").write_text(verilog)
+    core = build_core(config)
+    (folder / "theirs.il").write_text(rtlil.convert(AxiTop(core), name="theirs"))
+    script = """read_verilog ours.v; read_rtlil theirs.il
+        setattr -mod -unset top; proc -norom; setattr -unset init; flatten -noscopeinfo
+        memory -nordff; setundef -zero -undriven -init
+        miter -equiv -flatten ours theirs pair; hierarchy -top pair; write_verilog -noattr pair.v"""
+    run_yosys(script, cwd=folder)
+    pair = Design("pair", (folder / "pair.v").read_text(), ())
+    monitor, differs = Monitor(pair, bound=bound), Signal()
+    clocks = {f"i_in_{clock}": monitor.clock for clock in core.clocks}
+    monitor.m.submodules.pair = Instance("pair", **clocks, o_trigger=differs)
+    monitor.never("a difference", differs)
+    return monitor.check()[0].verdict
+
+
+REGION = Config(features="a:3,b:2", cell="3x1")
+CAMERA = Config(core="video", features="i", cell="8x8", max_frame="16x16", input="parallel")
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        REGION,
+        random_model(Size(4, 3), 5, 3, 8).core_config(),
+        # Covariance has the smaller RAMs, and these are most of the proof's work.
+        CAMERA.replace(operator="covariance", registers=True),
+    ],
+    ids=["region", "theta", "camera"],
+)
+def test_real_cores_are_proved_equal_to_amaranths_own_netlists(config, tmp_path):
+    verilog = generate_design(config, "ours").verilog
+    assert differences(config, verilog, tmp_path) is Conclusion.PROVED
+
+
+def test_that_proof_sees_another_operator(tmp_path):
+    config = REGION.replace(operator="covariance")
+    verilog = generate_design(config, "ours").verilog.replace(" * ", " + ")
+    assert differences(config, verilog, tmp_path, bound=60) is Conclusion.REFUTED
 
 
 def test_two_drivers_of_one_bit_are_refused():
