@@ -12,44 +12,42 @@ from typing import Any
 import numpy as np
 
 from codifference.golden.config import CHOICES
-from codifference.golden.extract import frame_size
 from codifference.golden.network.model import NetworkModel
 from codifference.studies.plates import split_photographs
 from codifference.support.folders import find_images
 from codifference.support.images import read_image, write_image
 from codifference.support.text import table
 from codifference.vision.boxes import read_boxes
+from codifference.vision.data.dataset import Dataset
+from codifference.vision.data.reader import read_dataset
 from codifference.vision.decisions import Decisions
-from codifference.vision.metrics import BoxScores, roc_area
-from codifference.vision.network.classes import train_classes
-from codifference.vision.network.defects import train_defects
-from codifference.vision.network.masks import cell_truth, find_masks, read_mask
-from codifference.vision.network.objects import train_objects
+from codifference.vision.evaluation import evaluate
+from codifference.vision.metrics import BoxScores
 from codifference.vision.network.recipe import NetworkRecipe
+from codifference.vision.network.training import train_network
 from codifference.vision.search import Search
 
 SEEDS = 3
 CLASSES = 16
-Masks = dict[Path, Path | None]
 Figures = dict[str, float]
 
 
-def split_items(data: Path) -> tuple[Masks, Masks]:
+def split_items(data: Path) -> tuple[Dataset, Dataset]:
     """The pictures that train, and those of every third commutator."""
-    masks = find_masks([data / "defects" / "pictures"], data / "defects" / "masks")
-    tested = sorted({path.stem[:2] for path in masks})[2::3]
-    training = {path: mask for path, mask in masks.items() if path.stem[:2] not in tested}
-    return training, {path: mask for path, mask in masks.items() if path not in training}
+    items = read_dataset(data / "defects" / "pictures", data / "defects" / "masks")
+    tested = sorted({path.stem[:2] for path in items.by_picture})[2::3]
+    training = items.only(lambda sample: sample.picture.stem[:2] not in tested)
+    return training, items.only(lambda sample: sample.picture.stem[:2] in tested)
 
 
 def defect_model(data: Path, seed: int = 0, *, masks: bool = True, **fields: Any) -> NetworkModel:
-    training = {path: mask for path, mask in split_items(data)[0].items() if masks or not mask}
-    return train_defects(training, NetworkRecipe(seed=seed), **fields).model
+    training = split_items(data)[0].only(lambda sample: masks or not sample.masks)
+    return train_network(training, recipe=NetworkRecipe(seed=seed), **fields).model
 
 
 def plate_model(data: Path, seed: int = 0, **fields: Any) -> NetworkModel:
     training, _ = split_photographs(read_boxes([data / "plates"]))
-    return train_objects(training, NetworkRecipe(seed=seed), **fields).model
+    return train_network(Dataset.of_boxes(training), None, NetworkRecipe(seed=seed), **fields).model
 
 
 def texture_figures(
@@ -61,23 +59,21 @@ def texture_figures(
         classes = {path.stem: [Path(folder, f"{path.stem}.png")] for path in paths}
         for (file,), top in zip(classes.values(), tops, strict=True):
             write_image(file, top)
-        model = train_classes(classes, NetworkRecipe(seed=seed), **fields).model
+        model = train_network(
+            Dataset.of_classes(classes), None, NetworkRecipe(seed=seed), **fields
+        ).model
     right = [model.scores(image).argmax(axis=2) == k for k, image in enumerate(bottoms)]
     return model, {"cells right, %": 100 * float(np.mean(right))}
 
 
-def defect_figures(model: NetworkModel, tested: Masks) -> Figures:
-    scores, truths = [], []
-    for path, mask in tested.items():
-        image = read_image(path)
-        scores.append(model.scores(image).ravel())
-        truths.append(cell_truth(read_mask(mask, frame_size(image)), model.cell).ravel())
-    worst, bad = np.array([s.max() for s in scores]), np.array([bool(m) for m in tested.values()])
+def defect_figures(model: NetworkModel, tested: Dataset) -> Figures:
+    found = evaluate(model, tested).as_dict()
+    (passed, false_alarms), _ = found["pictures"]["confusion"]
     return {
-        "picture ROC area": roc_area(worst, bad),
-        "cell ROC area": roc_area(np.concatenate(scores), np.concatenate(truths)),
-        "defective pictures caught, %": 100 * np.mean(worst[bad] >= model.threshold),
-        "false alarms, % of good pictures": 100 * np.mean(worst[~bad] >= model.threshold),
+        "picture ROC area": found["pictures"]["roc_area"],
+        "cell ROC area": found["cells"]["roc_area"],
+        "defective pictures caught, %": 100 * found["pictures"]["recall"],
+        "false alarms, % of good pictures": 100 * false_alarms / (passed + false_alarms),
     }
 
 
@@ -117,8 +113,9 @@ def run(data: Path) -> str:
         "seeds, with the least and the greatest. Each Brodatz seed has classes of its own, drawn "
         "at random: top halves train, and every cell of the bottom halves takes its best "
         "class. Of the "
-        f"commutators, every third is tested: {len(tested)} pictures, "
-        f"{sum(map(bool, tested.values()))} with cracks, against {len(training)} to train on. "
+        f"commutators, every third is tested: {len(tested.samples)} pictures, "
+        f"{tested.as_dict()['with_masks']} with cracks, against {len(training.samples)} to "
+        "train on. "
         "With so few, one faint crack moves an area by several hundredths. "
         "Of the plates, every third photograph is; a plate in the background is unmarked, and "
         "counts against precision. Shares caught, false alarms, recall and precision are at the "

@@ -4,21 +4,24 @@ import dataclasses
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
-from codifference.support.archives import read_archive, write_archive
 from codifference.support.arrays import Floats, Indices, Integers
 from codifference.support.errors import InputError
+from codifference.support.model_archives import (
+    TrainingSet,
+    opened_model,
+    write_model,
+)
 from codifference.support.numbers import whole_number
 from codifference.support.sizes import Size, parse_size
 
 if TYPE_CHECKING:
     from codifference.golden.theta_decisions import ThetaConfig
 
-KIND = "theta model"
-FORMAT_VERSION = 1
+VERSION = 2
 LEVELS = 256
 BIN_COUNTS = (2, 4, 8, 16, 32, 64, 128, LEVELS)
 
@@ -42,6 +45,8 @@ class ThetaModel:
     pixel_bits: int = 8
     # How the centres were chosen: a record, which no result depends on.
     training: dict[str, Any] = field(default_factory=dict)
+    training_set: TrainingSet = field(default_factory=TrainingSet)
+    kind: ClassVar[str] = "theta model"
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "bins", check_bins(self.bins))
@@ -97,20 +102,22 @@ class ThetaModel:
             "training": self.training,
         }
         arrays = {"centres": self.centres, "counts": self.counts}
-        write_archive(path, KIND, FORMAT_VERSION, metadata, arrays)
+        write_model(path, self.kind, VERSION, metadata, arrays, self.training_set)
 
     @classmethod
     def load(cls, path: Path | str) -> Self:
-        archive = read_archive(path, KIND, FORMAT_VERSION)
-        size, classes, bins, pixel_bits, training = (
-            archive.metadata[name] for name in ("size", "classes", "bins", "pixel_bits", "training")
-        )
-        centres, counts = archive.arrays["centres"], archive.arrays["counts"]
-        try:
-            names = tuple(map(str, classes))
-            return cls(parse_size(size, "size"), centres, names, counts, bins, pixel_bits, training)
-        except (InputError, TypeError) as error:
-            raise InputError(f"{path} is damaged: {error}") from None
+        with opened_model(path, cls.kind, VERSION) as (archive, training_set):
+            stored = archive.metadata
+            return cls(
+                parse_size(stored["size"], "size"),
+                archive.arrays["centres"],
+                tuple(map(str, stored["classes"])),
+                archive.arrays["counts"],
+                stored["bins"],
+                stored["pixel_bits"],
+                stored["training"],
+                training_set,
+            )
 
 
 def check_bins(bins: object) -> int:

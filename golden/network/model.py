@@ -4,7 +4,7 @@ import dataclasses
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,10 +19,14 @@ from codifference.golden.network.coordinate_format import coordinate_count
 from codifference.golden.network.coordinates import coordinates
 from codifference.golden.network.layers import ARRAYS, Layers, hidden_values, output_scores
 from codifference.golden.network.scaler import scale_step, scaled
-from codifference.support.archives import read_archive, write_archive
 from codifference.support.arrays import Flags, Floats, Integers, Values
 from codifference.support.errors import InputError
 from codifference.support.logistic import logistic
+from codifference.support.model_archives import (
+    TrainingSet,
+    opened_model,
+    write_model,
+)
 from codifference.support.numbers import whole_number
 from codifference.support.regions import grid_regions
 from codifference.support.sizes import Size
@@ -30,10 +34,11 @@ from codifference.support.sizes import Size
 if TYPE_CHECKING:
     from codifference.golden.network.config import NetworkConfig
 
-KIND = "network"
-VERSION = 1
-TASKS = ("classes", "defects", "boxes")
+VERSION = 2
 BOX_OUTPUTS = ("score", "left", "top", "right", "bottom")
+# The outputs of each task that has one class. A network of classes has an output for each.
+_OUTPUTS = {"defects": ("score",), "boxes": BOX_OUTPUTS}
+TASKS = ("classes", *_OUTPUTS)
 MAX_SCALES = 8
 MAX_BOX_SHIFT = 8
 THRESHOLD_BITS = 24
@@ -58,6 +63,8 @@ class NetworkModel:
     logit_unit: float = 1.0  # the rise in score that makes the odds e times better
     # The layers' arrays as training had them before it rounded any weight, for `accuracy`.
     floats: dict[str, Values] = dataclasses.field(default_factory=dict)
+    training_set: TrainingSet = dataclasses.field(default_factory=TrainingSet)
+    kind: ClassVar[str] = "network"
 
     def __post_init__(self) -> None:
         if self.task not in TASKS:
@@ -66,8 +73,8 @@ class NetworkModel:
             raise InputError("a network runs behind the video core")
         if self.layers.inputs != coordinate_count(self.config):
             raise InputError("the hidden layer does not fit the features")
-        outputs = {"classes": len(self.classes), "defects": 1, "boxes": len(BOX_OUTPUTS)}[self.task]
-        if self.layers.outputs != outputs or (self.task != "classes" and len(self.classes) != 1):
+        outputs = len(_OUTPUTS.get(self.task, self.classes))
+        if self.layers.outputs != outputs or (self.task in _OUTPUTS and len(self.classes) != 1):
             raise InputError("the output layer does not fit the classes")
         whole_number("the number of scales", len(self.scales), 1, MAX_SCALES)
         for scale in self.scales:
@@ -143,13 +150,12 @@ class NetworkModel:
         }
         arrays = {name: getattr(self.layers, name).astype(np.int16) for name in ARRAYS}
         arrays |= {_FLOAT + name: array for name, array in self.floats.items()}
-        write_archive(path, KIND, VERSION, metadata, arrays)
+        write_model(path, self.kind, VERSION, metadata, arrays, self.training_set)
 
     @classmethod
     def load(cls, path: Path | str) -> Self:
-        archive = read_archive(path, KIND, VERSION)
-        stored, arrays = archive.metadata, {name: archive.arrays[name] for name in ARRAYS}
-        try:
+        with opened_model(path, cls.kind, VERSION) as (archive, training_set):
+            stored, arrays = archive.metadata, {name: archive.arrays[name] for name in ARRAYS}
             return cls(
                 config_from_toml(stored["config"]),
                 stored["task"],
@@ -160,9 +166,8 @@ class NetworkModel:
                 int(stored["box_shift"]),
                 float(stored["logit_unit"]),
                 {n: archive.arrays[_FLOAT + n] for n in ARRAYS if _FLOAT + n in archive.arrays},
+                training_set,
             )
-        except (InputError, ArithmeticError, AttributeError, TypeError, ValueError) as error:
-            raise InputError(f"{path} is damaged: {error}") from None
 
 
 def check_scale(scale: Fraction, config: Config) -> None:

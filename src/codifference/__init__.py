@@ -47,6 +47,7 @@ if TYPE_CHECKING:
     from codifference.support.images import read_image as read_image
     from codifference.vision.boxes import read_boxes as read_boxes
     from codifference.vision.cells import describe_cells as describe_cells
+    from codifference.vision.data.reader import read_dataset as read_dataset
     from codifference.vision.detector_training import train_detector as train_detector
     from codifference.vision.distances import distance as distance
     from codifference.vision.estimators import DescriptorTransformer as DescriptorTransformer
@@ -54,6 +55,7 @@ if TYPE_CHECKING:
     from codifference.vision.estimators import NeighboursClassifier as NeighboursClassifier
     from codifference.vision.evaluation import evaluate as evaluate
     from codifference.vision.matching import find_template as find_template
+    from codifference.vision.methods import train as train
     from codifference.vision.model_files import load_model as load_model
     from codifference.vision.network.recipe import NetworkRecipe as NetworkRecipe
     from codifference.vision.network.training import train_network as train_network
@@ -75,11 +77,13 @@ _MODULES = {
     "support.images": "read_image",
     "vision.boxes": "read_boxes",
     "vision.cells": "describe_cells",
+    "vision.data.reader": "read_dataset",
     "vision.detector_training": "train_detector",
     "vision.distances": "distance",
     "vision.estimators": "DescriptorTransformer DiscriminantClassifier NeighboursClassifier",
     "vision.evaluation": "evaluate",
     "vision.matching": "find_template",
+    "vision.methods": "train",
     "vision.model_files": "load_model",
     "vision.network.recipe": "NetworkRecipe",
     "vision.network.training": "train_network",

@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 import tracemalloc
 
 import numpy as np
@@ -103,8 +104,9 @@ def test_class_folders_are_classified(tmp_path, pictures_each):
 
 def test_memory_does_not_grow_with_the_pictures(picture):
     def peak(copies):
+        files = [shutil.copy(picture, picture.with_stem(str(n))) for n in range(copies)]
         tracemalloc.start()
-        measure_accuracy([picture] * copies, cd.Config(cell=2))
+        measure_accuracy(files, cd.Config(cell=2))
         used = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return used

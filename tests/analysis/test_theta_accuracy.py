@@ -4,6 +4,8 @@ import pytest
 from codifference.analysis.accuracy.theta import measure_theta, read_samples
 from codifference.golden.theta_decisions import ThetaConfig, decide
 from codifference.support.images import write_image
+from codifference.vision.evaluation import data_for
+from codifference.vision.model_files import as_model
 from codifference.vision.theta_bayes import log_odds
 from codifference.vision.theta_training import fit_histograms
 
@@ -38,6 +40,10 @@ def test_the_float_model_keeps_the_bins_it_was_trained_with():
 def test_names_of_files_and_folders_give_the_truth(tmp_path):
     np.save(tmp_path / "b.npy", PATCHES[:2])
     write_image(tmp_path / "a" / "b.png", PATCHES[2])
-    assert read_samples([tmp_path], ThetaConfig.of(MODEL))[1].tolist() == [0, 1, 1]
+    assert read_samples(data_for(as_model(MODEL), tmp_path), ThetaConfig.of(MODEL))[1].tolist() == [
+        0,
+        1,
+        1,
+    ]
     np.save(tmp_path / "unknown.npy", PATCHES[:2])
-    assert read_samples([tmp_path], ThetaConfig.of(MODEL))[1] is None
+    assert read_samples(data_for(as_model(MODEL), tmp_path), ThetaConfig.of(MODEL))[1] is None

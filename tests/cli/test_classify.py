@@ -101,7 +101,7 @@ def test_a_failed_training_names_the_cause_and_keeps_the_old_model(cli, folders)
 def test_damaged_models_are_refused(cli, folders):
     known, new, model = folders
     cli("train", known, "-o", model)
-    good = read_archive(model, "classifier", 2)
+    good = read_archive(model, "classifier", 3)
     for metadata, arrays in [
         ({"classes": ["one"]}, {}),
         ({"method": "oracle"}, {}),
@@ -109,7 +109,7 @@ def test_damaged_models_are_refused(cli, folders):
         ({}, {"rule.projection": np.eye(3)}),
         ({}, {"rule.centres": good.arrays["rule.centres"] * np.nan}),
     ]:
-        write_archive(model, "classifier", 2, good.metadata | metadata, good.arrays | arrays)
+        write_archive(model, "classifier", 3, good.metadata | metadata, good.arrays | arrays)
         outcome = cli("classify", model, new / "brick.png")
         assert (outcome.status, "damaged" in outcome.err) == (2, True)
 

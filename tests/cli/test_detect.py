@@ -11,7 +11,7 @@ from codifference.golden.config import Config
 from codifference.support.images import write_image
 from codifference.vision.boxes import moved, overlaps, read_boxes, steps_between, suppress
 from codifference.vision.cell_window import CellWindow
-from codifference.vision.detector_training import train_detector
+from codifference.vision.data.dataset import Dataset
 from codifference.vision.matching import find_template
 from codifference.vision.pyramid import Pyramid
 from codifference.vision.search import Search
@@ -111,6 +111,17 @@ def test_every_copy_is_found_once_and_an_absent_template_is_not():
     assert len(find_template(image, face, Search(limit=1)).boxes) == 1
 
 
+def test_a_list_that_the_limit_cut_says_so(cli, tmp_path):
+    image, face = data.coffee()[:100, :200].copy(), data.astronaut()[80:160:2, 185:265:2]
+    image[10:50, 21:61] = image[53:93, 150:190] = face
+    write_image(path := tmp_path / "two.png", image)
+    write_image(tmp_path / "face.png", face)
+    detect = ("detect", path, "--template", tmp_path / "face.png", "--limit")
+    assert "--limit cut the list" in cli(*detect, 1).out
+    assert json.loads(cli(*detect, 1, "--json").out)["cut_by_limit"] == [str(path)]
+    assert "--limit" not in cli(*detect, 2).out
+
+
 def test_boxes_and_pictures_are_written_without_touching_inputs(cli, tmp_path):
     image = data.camera()[:300, :400]
     for folder in "ab":
@@ -131,6 +142,7 @@ def test_a_trained_detector_finds_new_signs(cli, scenes, tmp_path):
     assert "23 boxes in 24 pictures" in cli("train", scenes, "-o", model).out
     scored = json.loads(cli("evaluate", model, scenes, "--json").out)
     assert (scored["objects"], scored["recall"], scored["precision"]) == (23, 1, 1)
+    assert scored["trained_on"] == 24
     for seed in range(100, 106):
         image, box = scene(seed)
         write_image(tmp_path / "new.png", image)
@@ -210,9 +222,10 @@ def test_a_detector_learns_one_object_from_a_few_pictures(tmp_path):
     for path in (tmp_path / f"{index}.png" for index in range(12)):
         image, marked[path] = lawn()
         write_image(path, image)
-    detector = train_detector(marked, config=Config(feature_bits=7))
+    trained = cd.train(Dataset.of_boxes(marked), config=Config(feature_bits=7))
+    detector = trained.model
     assert detector.config.feature_bits == (7,)
-    assert "3 of 3 objects found" in detector.trial_summary()
+    assert "3 of 3 objects found" in trained.summary()
     for image, coin in (lawn() for _ in range(20)):
         assert (overlaps(detector.detect(image).boxes, coin) > 0.7).tolist() == [[True]]
 

@@ -12,7 +12,7 @@ import tifffile
 
 import codifference as cd
 from codifference.golden.descriptor_file import load_descriptors
-from codifference.support.depth import for_model
+from codifference.support.depth import FileDepth, for_model
 from codifference.support.files import write_text
 from codifference.support.folders import find_images
 from codifference.support.frames import Pictures
@@ -124,7 +124,7 @@ def test_a_model_gets_pictures_on_its_own_scale():
     def given(pixels, model_bits, told=None):
         write_image("p.png", pixels)
         frame = Pictures(["p.png"], told).first
-        return for_model(frame.pixels, frame.bits, model_bits)
+        return for_model(frame.pixels, frame.bits, model_bits, FileDepth())
 
     low, high = TWELVE[0], TWELVE[0] << 4
     for pixels in (low, high):

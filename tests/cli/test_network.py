@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 import pytest
 
+import codifference as cd
 from codifference.golden.network.model import NetworkModel
 from codifference.support.images import read_image, write_image
 from codifference.vision.boxes import overlaps
@@ -136,6 +137,29 @@ def test_good_pictures_alone_teach_defects(cli, good):
     model, text = train(cli, good)
     assert "15 good pictures" in text and " of 3; `evaluate`" in text
     assert_finds_scratches(model)
+
+
+def test_a_label_for_each_picture_teaches_where_its_defect_is(cli, tmp_path):
+    """The defect is a smooth patch; as dark strokes are on good parts too, they must not fire."""
+
+    def part(number, bad):
+        image = scratched(number)[0].copy()
+        y, x = 16 * np.random.default_rng(number).integers(0, 5, 2)
+        image[y : y + 32, x : x + 32] = 150 if bad else image[y : y + 32, x : x + 32]
+        return image, (y // 16, x // 16)
+
+    for number in range(25):
+        split, kind = "train" if number < 19 else "test", ("OK", "NG")[number % 2]
+        save(tmp_path / "line" / split / kind / f"{number}.png", part(number, number % 2)[0])
+    model, text = train(cli, tmp_path / "line")
+    assert model.task == "defects" and "19 pictures, 9 defective by their folder, 10 good" in text
+    found = cd.evaluate(model, tmp_path / "line").as_dict()
+    assert (found["pictures"]["confusion"], found["trained_on"]) == ([[3, 0], [0, 3]], 0)
+    for image, corner in (part(number, True) for number in range(19, 25)):
+        worst = np.unravel_index(model.scores(image).argmax(), (6, 6))
+        assert set(np.subtract(worst, corner)) <= {0, 1}
+    outcome = cli("train", tmp_path / "line/train/NG", *QUICK, "-o", tmp_path / "m.npz")
+    assert "every picture is defective" in outcome.err
 
 
 def test_a_seed_fixes_the_model_and_held_out_pictures_do_not_shape_it(good):

@@ -6,6 +6,8 @@ ships (CC0, and patches of Labeled Faces in the Wild). Never write its files aga
 
 import csv
 import json
+from fractions import Fraction
+from inspect import ismodule
 from pathlib import Path
 from pkgutil import resolve_name
 
@@ -19,7 +21,8 @@ from codifference.golden.packet_codec import decode_packets
 from codifference.rtl.cores import generate_core
 from codifference.sim.trial import Trial
 
-FOLDER = Path(__file__).parent / "0.1.0"
+FOLDER, SECOND = (Path(__file__).parent / release for release in ("0.1.0", "0.2.0"))
+NAMES = [name for folder in (FOLDER, SECOND) for name in (folder / "names.txt").read_text().split()]
 
 
 @pytest.fixture(autouse=True)
@@ -35,9 +38,11 @@ def assert_recorded(path, recorded):
     assert wanted and [{name: row[name] for name in wanted[0]} for row in found] == wanted
 
 
-@pytest.mark.parametrize("name", (FOLDER / "names.txt").read_text().split())
+@pytest.mark.parametrize("name", NAMES)
 def test_a_documented_name_is_at_its_real_home(name):
-    home = resolve_name(name).__module__
+    if ismodule(found := resolve_name(name)) or isinstance(found, dict):
+        return  # Neither records its home.
+    home = found.__module__
     assert name.count(".") == 1 or name.removesuffix(".load").rpartition(".")[0] == home
 
 
@@ -84,3 +89,36 @@ def test_registers_keep_their_places():
     for name, (address, fields) in json.loads(Path("registers.json").read_text()).items():
         places = {field.name: [field.offset, field.bits] for field in registers[name].fields}
         assert (registers[name].address, {key: places[key] for key in fields}) == (address, fields)
+
+
+@pytest.mark.parametrize("task", ["classes", "defects", "boxes"])
+def test_a_network_gives_its_scores_and_so_does_its_file_when_saved_again(tmp_path, task):
+    model, recorded = cd.load_model(SECOND / f"{task}.npz"), np.load(SECOND / "scores.npz")
+    model.save(tmp_path / "again.npz")
+    scales = [Fraction(key.split()[1]) for key in recorded if key.startswith(task)]
+    for network in (model, cd.load_model(tmp_path / "again.npz")):
+        assert list(network.scales) == scales
+        for scale in scales:
+            scores = network.scores(cd.read_image(SECOND / "scene.png"), scale)
+            np.testing.assert_array_equal(scores, recorded[f"{task} {scale}"])
+
+
+def test_the_models_of_the_second_release_give_their_answers(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(SECOND)
+    pictures = ["scene.png", "../0.1.0/brick.png", "../0.1.0/grass.png"]
+    for name in ("classifier", "classes", "defects"):
+        assert cli("classify", f"{name}.npz", *pictures, "-o", tmp_path / "a.csv").status == 0
+        assert_recorded(tmp_path / "a.csv", f"{name}.csv")
+    search = ("--min-score", 0, "--limit", 3)
+    assert cli("detect", "scene.png", "--model", "boxes.npz", *search, "-o", tmp_path).status == 0
+    assert_recorded(tmp_path / "detections.csv", "boxes.csv")
+    assert cd.evaluate("defects.npz", "scene.png").as_dict()["trained_on"] is None
+
+
+def test_the_configuration_and_results_of_the_second_release_open_whole():
+    assert read_config(SECOND / "camera.toml") == cd.Config(
+        core="video", input="parallel", pixel_format="yuyv", vsync="low", max_frame="640x480",
+        registers=True, crop=True, output="coordinates",
+    )  # fmt: skip
+    stored, picture = load_descriptors(SECOND / "results.npz"), cd.read_image(SECOND / "scene.png")
+    np.testing.assert_array_equal(stored.matrices, cd.describe(picture, cell="64x64"))

@@ -1,7 +1,4 @@
-import pytest
-
-from codifference import InputError
-from codifference.support.folders import class_folders, find_images
+from codifference.support.folders import find_images
 
 
 def make(root, *names):
@@ -33,21 +30,3 @@ def test_links_are_followed_but_not_in_circles(tmp_path):
     (tmp_path / "top/3.png").symlink_to("gone.png")
     found = relative(find_images([tmp_path / "top"]), tmp_path)
     assert found == ["top/2.png", "top/3.png", "top/linked/1.png"]
-
-
-def test_classes_from_one_folder_or_named(tmp_path, monkeypatch):
-    make(
-        tmp_path, "d/wood/1.png", "d/wood/old/2.png", "d/__MACOSX/wood/1.png", "x/1.png", "d/s.npy"
-    )
-    (tmp_path / "d/brick").symlink_to(tmp_path / "x")
-
-    def sizes(*arguments):
-        return {name: len(files) for name, files in class_folders(*arguments).items()}
-
-    monkeypatch.chdir(tmp_path / "d/wood")
-    assert sizes([".."]) == sizes(["../brick", "."]) == {"brick": 1, "wood": 2}
-    assert sizes([".."], ".npy") == {"brick": 1, "s": 1, "wood": 2}
-    (tmp_path / "d/void").mkdir()
-    for paths, cause in [([".."], "void holds no"), (["."], "two classes"), ([".", "."], "named")]:
-        with pytest.raises(InputError, match=cause):
-            class_folders(paths)

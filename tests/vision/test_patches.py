@@ -4,9 +4,14 @@ import pytest
 from codifference import InputError
 from codifference.support.images import write_image
 from codifference.support.sizes import Size
+from codifference.vision.methods import training_data
 from codifference.vision.patches.stacks import read_classes, read_patches
 
 STACK = np.random.default_rng(0).integers(0, 256, (3, 4, 5), np.uint8)
+
+
+def classes_in(paths):
+    return read_classes(training_data(paths, method="theta").several_classes())
 
 
 def write_class(folder, patches):
@@ -20,7 +25,7 @@ def test_folders_and_stacks_give_the_same_classes(tmp_path):
     (tmp_path / ".thumbnails").mkdir()
     (tmp_path / "notes.txt").write_text("not a class")
     for paths in ([tmp_path], [tmp_path / "stack.npy", tmp_path / "œil droit"]):
-        classes = read_classes(paths)
+        classes = classes_in(paths)
         assert list(classes) == ["stack", "œil droit"]
         assert all(np.array_equal(stack, STACK) for stack in classes.values())
 
@@ -56,4 +61,4 @@ def test_bad_classes_name_their_cause(tmp_path, make, message):
     write_class(tmp_path / "a", STACK)
     make(tmp_path)
     with pytest.raises(InputError, match=message):
-        read_classes([tmp_path])
+        classes_in([tmp_path])

@@ -53,9 +53,8 @@ def core_pixels(frame: Frame, config: Any) -> Image:
     if isinstance(config, Config):
         pixels = frame_pixels(frame, config)
     else:
-        pixels = prepared(
-            frame.pixels, config.model.config, frame.bits, getattr(config.model, "darkest", 16)
-        )
+        model = config.model
+        pixels = prepared(frame.pixels, model.config, frame.bits, model.training_set.depth)
     if config.core != "region":
         check_frame_size(config, frame_size(pixels))
     return pixels

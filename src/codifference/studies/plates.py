@@ -24,8 +24,9 @@ from codifference.support.sizes import Size
 from codifference.support.text import table
 from codifference.vision.boxes import overlaps
 from codifference.vision.coordinates import varying_entries
+from codifference.vision.data.dataset import Dataset
 from codifference.vision.detector_training import Marked, marked_pictures, train_detector
-from codifference.vision.evaluation import score_boxes
+from codifference.vision.evaluation import evaluate
 from codifference.vision.perceptron import Perceptron
 from codifference.vision.pictures import config_for, training_pictures
 
@@ -119,9 +120,8 @@ def detector_scores(marked: Marked, seed: int = 0, **fields: Any) -> dict[str, A
     """What `evaluate` gives for the held-out photographs."""
     training, held_out = split_photographs(marked)
     detector = train_detector(training, seed, **fields)
-    found = score_boxes(detector, held_out, fields.get("pixel_bits"))
-    found.pictures.check()
-    return found.as_dict()
+    found = evaluate(detector, Dataset.of_boxes(held_out), pixel_bits=fields.get("pixel_bits"))
+    return found.parts[0].as_dict()
 
 
 def study_plates(marked: Marked, seeds: int, *, detect: bool = True, **fields: Any) -> PlateStudy:

@@ -1,6 +1,7 @@
 """The depth of pictures. Cameras save 10 to 14 bits in 16-bit files, at either end of the word."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,6 +9,19 @@ from codifference.support.arrays import Integers
 from codifference.support.errors import InputError
 
 SENSOR_DEPTHS = (8, 10, 12, 14)
+
+
+class FileDepth(NamedTuple):
+    """How a model's training files held their data. Later 16-bit samples are read in that way."""
+
+    file_bits: int | None = None  # None for the model's own depth
+    in_high_bits: bool = False
+    # The least `used_bits` among them. A 16-bit picture that uses fewer must state its depth.
+    darkest: int = 16
+
+    @property
+    def doubts_dark(self) -> bool:
+        return self.file_bits == 16 and self.darkest > 0
 
 
 def used_bits(pixels: Integers) -> int:
@@ -67,21 +81,20 @@ def require_full(frames: Iterable[Integers], source: object, *, either_end: bool
         )
 
 
-def for_model(pixels: Integers, stated: int | None, bits: int, darkest: int = 16) -> Integers:
-    """A picture on the scale of a model of `bits`. A `stated` depth is shifted to the model's.
-
-    `darkest` is the least `used_bits` among the pictures that the model learnt from.
-    """
-    if stated is None and bits < 16:
-        shifted = in_high_bits([pixels], bits)
-        if not shifted and int(pixels.max()) >> bits:
+def for_model(pixels: Integers, stated: int | None, bits: int, trained: FileDepth) -> Integers:
+    """A picture on the scale of a model of `bits`. Its depth is `stated`, or else as `trained`."""
+    depth = stated or trained.file_bits or bits
+    if stated is None and depth < 16:
+        shifted = (
+            is_padded(pixels, depth) if trained.in_high_bits else in_high_bits([pixels], depth)
+        )
+        if not shifted and int(pixels.max()) >> depth:
             raise InputError(
-                f"the picture has more bits than the model's {bits}; "
+                f"the picture has more bits than the {depth} of the model's training pictures; "
                 f"give its depth with --pixel-bits {used_bits(pixels)}"
             )
-        return as_stated(pixels, bits, shifted)
-    if stated is None and used_bits(pixels) < darkest:
+        pixels = as_stated(pixels, depth, shifted)
+    elif stated is None and used_bits(pixels) < trained.darkest:
         require_full([pixels], "the picture")
-    shift = bits - (stated or 16)
-    scaled = pixels.astype(np.uint16) << shift if shift > 0 else pixels >> -shift
+    scaled = pixels.astype(np.uint16) << bits - depth if bits > depth else pixels >> depth - bits
     return scaled.astype(np.uint8 if bits == 8 else np.uint16, copy=False)

@@ -1,9 +1,12 @@
-"""Finding the pictures in folders, and the classes that folders stand for."""
+"""Finding the pictures in folders."""
 
+import os
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path, PurePath
+from typing import NamedTuple
 
 from codifference.support.errors import InputError
 from codifference.support.guard import file_identity, is_output, note_input
@@ -15,14 +18,24 @@ SUFFIXES = {
     *(".pbm", ".pgm", ".ppm", ".pnm"),
     *VIDEO_SUFFIXES,
 }
+STACKS = ".npy"  # of patches, which only θ models read
 RAW_SUFFIXES = {".dng", ".cr2", ".cr3", ".nef", ".arw", ".orf", ".rw2", ".raf"}
 # Pictures that are seldom or never readable. They are found so that none goes missing unseen.
 _FOREIGN = {".heic", ".heif", ".jxl", ".exr", ".tga", *RAW_SUFFIXES}
 # How the names of pictures end that have results drawn on them, and the tables beside them.
 _DRAWN = (".boxes.png", ".labels.png", ".heat.png")
-_RESULT_TABLES = ("detections.csv", "classes.csv")
+RESULT_TABLES = ("detections.csv", "classes.csv")
 # What archivers, file servers and Windows leave among a user's files.
 _CLUTTER = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
+
+
+class Listing(NamedTuple):
+    """All that a folder holds, at any depth and through links too, in natural order."""
+
+    pictures: list[Path]
+    others: list[Path]
+    hidden: list[Path]  # with clutter and the running command's output, whose folders stay shut
+    empty_folders: list[Path]
 
 
 def find_images(paths: Iterable[Path | str], also: str = "") -> list[Path]:
@@ -32,39 +45,38 @@ def find_images(paths: Iterable[Path | str], also: str = "") -> list[Path]:
     """
     found: list[Path] = []
     for path in map(Path, paths):
-        pictures = _pictures_under(path, also) if path.is_dir() else [path]
+        pictures = list_folder(path, also).pictures if path.is_dir() else [path]
         if not pictures:
             raise InputError(f"{path} holds no pictures" + (f" or {also} stacks" if also else ""))
         found += map(note_input, pictures)
     return found
 
 
-def class_folders(paths: Sequence[Path | str], also: str = "") -> dict[str, list[Path]]:
-    """The files of each class, by name: of one folder of class folders, or of the classes given.
+def list_folder(folder: Path, also: str = "") -> Listing:
+    """A foreign twin of a readable picture is no picture, nor are drawn results among others."""
+    listing = Listing([], [], [], [])
+    files = list(_walk(folder, (), listing))
+    suffixes = {*SUFFIXES, *_FOREIGN, also} - {""}
+    found = [file for file in files if file.suffix.lower() in suffixes]
+    if foreign := {file for file in found if file.suffix.lower() in _FOREIGN}:
+        stems = {(file.parent, file.stem) for file in found if file not in foreign}
+        found = [f for f in found if f not in foreign or (f.parent, f.stem) not in stems]
+    pictures = [file for file in found if not _is_drawn(file)] or found
+    taken = set(pictures)
+    return listing._replace(pictures=pictures, others=[f for f in files if f not in taken])
 
-    A file that is named is a class, and so is a stack with the suffix `also` beside class folders.
-    """
-    sources = [Path(path) for path in paths]
-    if len(sources) == 1 and sources[0].is_dir():
-        entries = sorted(_entries(sources[0]))
-        sources = [e for e in entries if e.is_dir() or (also and e.suffix.lower() == also)]
-    if len(sources) < 2:
-        raise InputError(
-            f"{', '.join(map(str, paths))} needs a folder of pictures"
-            f"{f' or a {also} stack' if also else ''} for each of at least two classes"
-        )
-    classes: dict[str, list[Path]] = {}
-    for source in sources:
-        name = source.stem if source.is_file() else _folder_name(source)
-        if name in classes:
-            raise InputError(f"two classes are named {name!r}; rename {source}")
-        classes[name] = find_images([source], also)
-    return classes
+
+def subfolders(folder: Path) -> list[Path]:
+    """The folders directly in one, or none if it may not be read."""
+    with suppress(PermissionError):
+        return sorted(folder / e.name for e in os.scandir(folder) if e.is_dir() and not _hidden(e))
+    return []
 
 
 def files_under(folder: Path, suffixes: Collection[str] = SUFFIXES) -> list[Path]:
     """The files with these suffixes at any depth, through links too, in natural order."""
-    return [path for path in _walk(folder, ()) if path.suffix.lower() in suffixes]
+    files = _walk(folder, (), Listing([], [], [], []))
+    return [path for path in files if path.suffix.lower() in suffixes]
 
 
 def name_index(files: Iterable[Path]) -> dict[str, list[Path]]:
@@ -94,46 +106,34 @@ def folded(name: str) -> str:
     return unicodedata.normalize("NFKC", name).casefold()
 
 
-def _pictures_under(folder: Path, also: str) -> list[Path]:
-    """Without a foreign twin of a readable picture, or drawn results among other pictures."""
-    files = files_under(folder, {*SUFFIXES, *_FOREIGN, also} - {""})
-    stems = {(file.parent, file.stem) for file in files if file.suffix.lower() in SUFFIXES}
-    files = [
-        f for f in files if f.suffix.lower() not in _FOREIGN or (f.parent, f.stem) not in stems
-    ]
-    return [file for file in files if not _is_drawn(file)] or files
-
-
 def _is_drawn(file: Path) -> bool:
     if not file.name.endswith(_DRAWN):
         return False
-    return is_output(file.parent) or any((file.parent / name).exists() for name in _RESULT_TABLES)
+    return is_output(file.parent) or any((file.parent / name).exists() for name in RESULT_TABLES)
 
 
-def _walk(folder: Path, above: tuple[object, ...]) -> Iterator[Path]:
+def _walk(folder: Path, above: tuple[object, ...], rest: Listing) -> Iterator[Path]:
+    """The files under a folder. Hidden things and empty folders are added to `rest`."""
     if (identity := file_identity(folder)) in above:  # A link back up.
         return
-    for entry in sorted(_entries(folder), key=_natural_key):
-        if entry.is_dir():
-            yield from _walk(entry, (*above, identity))
-        elif entry.is_file() or not entry.exists():  # A broken link is for its reader to report.
-            yield entry
+    entries = sorted(os.scandir(folder), key=lambda entry: _natural_key(entry.name))
+    if all(map(_hidden, entries)):
+        rest.empty_folders.append(folder)
+    for entry in entries:
+        path = folder / entry.name
+        if _hidden(entry) or (entry.is_dir() and is_output(path)):
+            rest.hidden.append(path)
+        elif entry.is_dir():
+            yield from _walk(path, (*above, identity), rest)
+        elif entry.is_file() or not path.exists():  # A broken link is for its reader to report.
+            yield path
 
 
-def _entries(folder: Path) -> Iterator[Path]:
-    """What a folder holds, but for hidden things and the running command's output folder."""
-    for entry in folder.iterdir():
-        hidden = entry.name.startswith(".") or entry.name in _CLUTTER
-        if not hidden and not (entry.is_dir() and is_output(entry)):
-            yield entry
+def _hidden(entry: os.DirEntry[str]) -> bool:
+    return entry.name.startswith(".") or entry.name in _CLUTTER
 
 
-def _folder_name(folder: Path) -> str:
-    """A link keeps its own name, while "." and ".." stand for another."""
-    return folder.resolve().name if folder.name in ("", "..") else folder.name
-
-
-def _natural_key(path: Path) -> tuple[list[str | int], str]:
+def _natural_key(name: str) -> tuple[list[str | int], str]:
     """Sorts frame2 before frame10."""
-    pieces = re.split("([0-9]+)", path.name.casefold())
-    return [int(piece) if index % 2 else piece for index, piece in enumerate(pieces)], path.name
+    pieces = re.split("([0-9]+)", name.casefold())
+    return [int(piece) if index % 2 else piece for index, piece in enumerate(pieces)], name

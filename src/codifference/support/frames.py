@@ -1,5 +1,7 @@
 """The frames of many files, each with its name and depth."""
 
+import hashlib
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from functools import cached_property
@@ -7,13 +9,18 @@ from itertools import chain, pairwise
 from pathlib import Path
 from typing import NamedTuple, Self, TypeVar
 
+import numpy as np
+
 from codifference.support import depth
 from codifference.support.errors import InputError, cause_of, naming
 from codifference.support.folders import find_images
 from codifference.support.images import Image, decode
 from codifference.support.numbers import whole_number
+from codifference.support.text import listed
 
 Result = TypeVar("Result")
+
+_CAUSES_SHOWN, _FILES_SHOWN = 8, 3
 
 
 class Frame(NamedTuple):
@@ -34,11 +41,19 @@ class Frame(NamedTuple):
         return self.bits or 16
 
 
+def fingerprint(pixels: Image) -> int:
+    """64 bits that equal pictures share, whatever their files' names and formats."""
+    digest = hashlib.sha1(str(pixels.shape).encode(), usedforsecurity=False)
+    digest.update(np.ascontiguousarray(pixels).data)
+    return int.from_bytes(digest.digest()[:8])
+
+
 class Pictures:
     """Picture files, videos and folders of them. Each pass reads them anew, a frame at a time.
 
     `pixel_bits` is the user's word on their depth. Data of that depth in the high bits of 16 is
     moved down. In a `batch`, a bad file costs only its own frames, and `check` reports it.
+    Files with the suffix `stacks` are listed too, for a reader of patches.
     """
 
     def __init__(
@@ -47,12 +62,16 @@ class Pictures:
         pixel_bits: int | str | None = None,
         *,
         batch: bool = False,
+        stacks: str = "",
     ) -> None:
-        self.files, self.batch = find_images(paths), batch
+        self.files, self.batch = find_images(paths, stacks), batch
         self.bits = None if pixel_bits is None else whole_number("pixel_bits", pixel_bits, 8, 16)
         self.failures: dict[object, list[str]] = {}  # By file.
         # The file and page of each frame number so far.
         self.sources: list[tuple[Path, int]] = []
+        self.keeps_fingerprints = False
+        self.fingerprints: dict[tuple[Path, int], int] = {}  # By file and page.
+        self._assumes_full = self._met_unstated = False
 
     def __iter__(self) -> Iterator[Frame]:
         return (frame for frame, _ in self.each(lambda frame: None))
@@ -71,12 +90,19 @@ class Pictures:
 
     def check(self) -> None:
         """Raise what a batch has put off. Call it once the other results are written."""
-        causes = [
-            f"{first} ({len(others)} more of its frames failed)" if others else first
-            for first, *others in self.failures.values()
-        ]
+        alike: dict[str, list[tuple[object, str]]] = {}
+        for file, (first, *others) in self.failures.items():
+            cause = f"{first} ({len(others)} more of its frames failed)" if others else first
+            alike.setdefault(re.sub(r"\d+", "", first.replace(str(file), "")), []).append(
+                (file, cause)
+            )
+        causes = []
+        for (_, cause), *rest in alike.values():
+            names = listed([str(file) for file, _ in rest], _FILES_SHOWN)
+            causes.append(f"{cause} (likewise {names})" if rest else cause)
         if causes:
-            raise InputError((f"{len(causes)} failed: " if causes[1:] else "") + "; ".join(causes))
+            count = f"{len(self.failures)} failed: " if len(self.failures) > 1 else ""
+            raise InputError(count + listed(causes, _CAUSES_SHOWN, "; "))
 
     @cached_property
     def first(self) -> Frame:
@@ -93,6 +119,22 @@ class Pictures:
             depth.require_full(self._unstated(), source, either_end=either_end)
         return self
 
+    def assume_full(self) -> Self:
+        """If any frame that states no depth uses all its 16 bits, the others are just dark."""
+        full = (depth.used_bits(pixels) == 16 for pixels in self._unstated())
+        self._assumes_full = self.bits is None and any(full)
+        return self
+
+    def keep_fingerprints(self) -> Self:
+        """Note the `fingerprint` of each frame from now on. Call it before any is read."""
+        self.keeps_fingerprints = True
+        return self
+
+    def file_depth(self, darkest: int) -> depth.FileDepth:
+        """How the files held their data, once they have been read."""
+        bits = self.bits or (16 if self._met_unstated else self.first.depth)
+        return depth.FileDepth(bits, self._met_unstated and self._in_high_bits, darkest)
+
     def _frames(self) -> Iterator[Frame]:
         for path in self.files:
             start = len(self.sources)
@@ -104,6 +146,11 @@ class Pictures:
                 for page, (this, following) in enumerate(pairwise(chain(pages, [None]))):
                     assert this
                     pixels, bits = this
+                    self._met_unstated |= bits is None
+                    if self.keeps_fingerprints and (path, page) not in self.fingerprints:
+                        self.fingerprints[path, page] = fingerprint(pixels)
+                    if self._assumes_full:
+                        bits = bits or 16
                     if self.bits:
                         with naming(path):
                             shifted = bits is None and self._in_high_bits

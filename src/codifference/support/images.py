@@ -6,25 +6,28 @@ import sys
 import threading
 import warnings
 from collections.abc import Callable, Generator, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from codifference.support.arrays import Integers
 from codifference.support.decoders import Page
 from codifference.support.decoders.pillow import pillow_pages, pillow_pixels
 from codifference.support.errors import InputError
 from codifference.support.files import staged_file
 from codifference.support.folders import RAW_SUFFIXES, VIDEO_SUFFIXES, find_images
 from codifference.support.guard import note_input
+from codifference.support.sizes import Size
 
-Image = NDArray[Any]
+Image = Integers
 
 _HEAD_BYTES = 1 << 16
+_MAY_BE_CLEAR = (".png", ".tif", ".tiff", ".webp", ".gif", ".bmp", ".avif")
+_ORIENTATION = 0x0112  # EXIF's tag
 # GIF, WebP, and AVIF whose codec is set to 8 bits.
 _NEVER_DEEP = re.compile(rb"GIF8|RIFF....WEBP|....ftypavi[fs](?>.*?av1C)..[\0-\x3f]", re.DOTALL)
 # The MP4 family, and animated PNG.
@@ -40,6 +43,30 @@ def read_image(path: Path | str) -> Image:
     """
     with closing(decode(Path(path))) as pages:
         return next(pages).pixels
+
+
+def read_alpha(path: Path) -> Image | None:
+    """The upright opacity (h, w) of a picture that has one, from 0 to 255."""
+    import PIL.Image
+
+    if path.suffix.lower() not in _MAY_BE_CLEAR:
+        return None
+    # Pillow lacks some deep TIFF files, which no painting tool writes.
+    with _decoding(path), suppress(PIL.UnidentifiedImageError), PIL.Image.open(path) as picture:
+        if picture.has_transparency_data:
+            return pillow_pixels(picture.convert("RGBA").getchannel("A"))
+    return None
+
+
+def picture_size(path: Path) -> Size:
+    """The size of the upright picture. The commonest formats are not decoded for it."""
+    import PIL.Image
+
+    if path.suffix.lower() in (".jpg", ".jpeg", ".png", ".bmp"):
+        with _decoding(path), PIL.Image.open(path) as picture:
+            turned = "exif" in picture.info and picture.getexif().get(_ORIENTATION, 1) > 4
+            return Size(*picture.size[:: -1 if turned else 1])
+    return Size(*read_image(path).shape[1::-1])
 
 
 def read_frames(path: Path | str) -> Iterator[Image]:

@@ -29,11 +29,15 @@ _COLUMNS = {
 _LARGEST_COORDINATE = 2**31 - 1
 
 
-def region_rows(path: Path | str, *, images: bool = False) -> list[Row]:
-    """The rows of a table of regions, which with `images` must have a column that names them."""
+def region_rows(path: Path | str, *, images: bool = False, more: Sequence[str] = ()) -> list[Row]:
+    """The rows of a table of regions, which with `images` must have a column that names them.
+
+    `more` are further columns to read, if the table has them.
+    """
     sides = {side: REGION_COLUMNS[side] for side in _SIDES.values()}
     needed = "image, " * images + ", ".join(REGION_COLUMNS)
-    rows = read_table(path, IMAGE_COLUMN | sides if images else sides, _COLUMNS, needed=needed)
+    optional = _COLUMNS | dict.fromkeys(more, ())
+    rows = read_table(path, IMAGE_COLUMN | sides if images else sides, optional, needed=needed)
     for axis in _SIDES if rows else ():
         if not rows[0].cells.keys() & {axis, f"b{axis}", f"{axis} centre"}:
             raise InputError(f"{path} needs a header row with {needed}; it lacks {axis}")
@@ -42,7 +46,8 @@ def region_rows(path: Path | str, *, images: bool = False) -> list[Row]:
 
 def has_region(row: Row) -> bool:
     """False of a row that names a picture and marks nothing in it."""
-    return any(row.cells[name] for name in row.cells.keys() - {"image", "frame", "page", "slice"})
+    geometry = {*_COLUMNS, *REGION_COLUMNS} - {"image", "frame", "page", "slice"}
+    return any(row.cells.get(name) for name in geometry)
 
 
 def region_of(row: Row) -> list[int]:

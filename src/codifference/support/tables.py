@@ -22,6 +22,10 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 Columns = Sequence[str] | Mapping[str, Sequence[str]]
 
 
+class HeaderError(InputError):
+    """No line of a table names all the columns that were asked for."""
+
+
 @dataclass(frozen=True)
 class Row:
     """One line of a table. Errors name the file, the line and the value."""
@@ -83,7 +87,7 @@ def read_table(
                 return _rows(path, header, cells, lines)
             nearest = max(nearest, present, key=len)
     missing = ", ".join(name for name in columns if name not in nearest)
-    raise InputError(
+    raise HeaderError(
         f"{path} needs a header row with {needed or ', '.join(columns)}; it lacks {missing}"
     )
 

@@ -1,4 +1,4 @@
-"""Text for people: tables, and the templates that ship with each package."""
+"""Text for people: tables, lists, and the templates that ship with each package."""
 
 from collections.abc import Iterable, Sequence
 
@@ -9,6 +9,17 @@ def table(header: Sequence[object], rows: Iterable[Sequence[object]]) -> str:
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     cells.insert(1, ["-" * width for width in widths])
     return "\n".join("| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in cells)
+
+
+def counted(count: int, noun: str) -> str:
+    """The number with its noun: 1 box, 2 boxes."""
+    return f"{count} {noun}{'' if count == 1 else 'es' if noun.endswith(('s', 'x')) else 's'}"
+
+
+def listed(items: Sequence[str], most: int, separator: str = ", ") -> str:
+    """The first `most` items, and how many more there are."""
+    more = [f"and {len(items) - most} more"] if len(items) > most else []
+    return (separator if most > 1 else " ").join([*items[:most], *more])
 
 
 def render(package: str, template: str, /, **values: object) -> str:

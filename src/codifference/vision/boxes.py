@@ -8,23 +8,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from codifference.support.arrays import Floats, Indices
-from codifference.support.errors import InputError
-from codifference.support.folders import files_under
-from codifference.support.frames import Pictures
-from codifference.support.region_files import has_region, region_of, region_rows
+from codifference.support.progress import logger
 from codifference.support.regions import Regions
 from codifference.support.sizes import Size
 
 Boxes = NDArray[Any]
 
-BOX_FILE = "boxes.csv"
 
-
-class Detections(NamedTuple):
-    """Whole-pixel boxes inside the picture, best first, with scores from 0 to 1."""
-
+class _Found(NamedTuple):
     boxes: Regions
     scores: Floats
+
+
+class Detections(_Found):
+    """Whole-pixel boxes inside the picture, best first, with scores from 0 to 1."""
+
+    cut = False  # whether the search's limit kept out more boxes that scored enough
 
 
 def overlaps(first: Boxes, second: Boxes) -> Floats:
@@ -69,36 +68,14 @@ def whole_pixels(boxes: Boxes, frame: Size) -> Regions:
 
 
 def read_boxes(paths: Sequence[Path | str]) -> dict[Path, Regions]:
-    """The boxes of each picture, from CSV files, or from every boxes.csv under a folder.
+    """The boxes of each picture, from files of CSV, VOC, COCO, YOLO, CVAT or labelme, or folders.
 
-    The columns are image, x, y, width and height; `image` is relative to the file. A row with an
-    image alone marks a picture that has no object.
+    A CSV file has the columns image, x, y, width and height; `image` is relative to the file. A row
+    with an image alone marks a picture that has no object.
     """
-    found: dict[Path, list[list[int]]] = {}
-    for path in map(Path, paths):
-        files = _box_files(path) if path.is_dir() else [path]
-        if not files:
-            raise InputError(f"{path} holds no {BOX_FILE} (columns image, x, y, width, height)")
-        for file in files:
-            for row in region_rows(file, images=True):
-                picture = file.parent / row.text("image").replace("\\", "/")
-                if not picture.is_file():
-                    raise row.error(f"there is no picture {picture}")
-                later = row.cells.get("frame") and row.integer("frame")
-                if later and not Pictures([picture]).first.alone:
-                    raise row.error("boxes go in single pictures; save the frame as a file")
-                boxes = found.setdefault(picture, [])
-                if has_region(row):
-                    boxes.append(region_of(row))
-    if not any(found.values()):
-        raise InputError(f"{', '.join(map(str, paths))} marks no box")
-    return {path: np.array(boxes, np.int64).reshape(-1, 4) for path, boxes in found.items()}
+    from codifference.vision.data.reader import read_dataset
 
-
-def has_boxes(path: Path) -> bool:
-    """Whether `path` is meant for `read_boxes`."""
-    return any(_box_files(path)) if path.is_dir() else path.suffix.lower() in (".csv", ".tsv")
-
-
-def _box_files(folder: Path) -> list[Path]:
-    return [file for file in files_under(folder, {".csv"}) if file.name.lower() == BOX_FILE]
+    data = read_dataset(paths, task="boxes", split=None).labelled()
+    if len(data.box_classes) > 1:
+        logger.warning("read_boxes drops the classes of boxes: %s", ", ".join(data.box_classes))
+    return data.boxes

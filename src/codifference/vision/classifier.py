@@ -1,6 +1,6 @@
 """A trained classifier of pictures."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
@@ -12,19 +12,29 @@ from codifference.golden.config_file import config_from_toml, config_to_toml
 from codifference.golden.descriptors import Descriptors
 from codifference.golden.extract import frame_size
 from codifference.golden.model import model_image
-from codifference.support.archives import write_archive
 from codifference.support.arrays import Floats
 from codifference.support.images import Image
+from codifference.support.logistic import logistic
+from codifference.support.model_archives import (
+    TrainingSet,
+    opened_model,
+    record_arrays,
+    stored_record,
+    write_model,
+)
 from codifference.support.regions import Regions
 from codifference.support.sizes import Size, parse_size
+from codifference.vision.blas import one_blas_thread
+from codifference.vision.boxes import Detections
 from codifference.vision.classifier_rules import Discriminant, Neighbours
 from codifference.vision.coordinates import coordinates
 from codifference.vision.metrics import UNKNOWN, Answer
-from codifference.vision.model_files import opened_model, record_arrays, stored_record
+from codifference.vision.model import Finder, Model
 from codifference.vision.pictures import prepared
+from codifference.vision.search import Search, class_number
 
 KIND = "classifier"
-VERSION = 2
+VERSION = 3
 VOTERS = 100
 SMALLEST_SIDE, LARGEST_SIDE = 16, 128
 RULES: dict[str, type[Discriminant | Neighbours]] = {
@@ -33,10 +43,11 @@ RULES: dict[str, type[Discriminant | Neighbours]] = {
 }
 # In the logarithms of `strangeness`.
 _FAR, _MOST_FOR_SIZE = 1.5, 0.7
+_CANDIDATES = 300
 
 
 @dataclass(frozen=True, eq=False)
-class Classifier:
+class Classifier(Model):
     """Names a picture from its own descriptor if `whole`, else by a vote of 100 random squares.
 
     A picture is unknown if its `strangeness` passes `limit`, or its `coherence` is under the least.
@@ -51,18 +62,41 @@ class Classifier:
     shapes: Discriminant | None = None  # the rule itself, or one fitted beside a K-NN
     limit: float = np.inf
     least_coherence: float = 0.0
-    darkest: int = 16  # the fewest bits that a training picture used
+    training_set: TrainingSet = field(default_factory=TrainingSet)
+    task = "classes"
 
     def classify(self, image: ArrayLike, pixel_bits: int | None = None) -> Answer:
-        """The class, and its mean probability over the regions. The squares are seeded.
-
-        `pixel_bits` is the picture's depth, for when it may not be the model's.
-        """
-        pixels = prepared(image, self.config, pixel_bits, self.darkest)
+        """The class, and its mean probability over the regions. The squares are seeded."""
+        pixels = prepared(image, self.config, pixel_bits, self.training_set.depth)
         regions = describe_samples(pixels, self.config, 0 if self.whole else VOTERS, seed=0)
         if self.strangeness(regions) > self.limit or coherence(pixels) < self.least_coherence:
             return Answer(UNKNOWN, 0.0)
         return self.answer(self.probabilities(regions))
+
+    def finder(self, search: Search, name: str | None = None) -> Finder:
+        """Finds the windows that get the class `name`. The other classes stand for background."""
+        from codifference.vision.pyramid import Pyramid  # OpenCV is slow to import.
+        from codifference.vision.window_search import DEFAULT_SCALES, fitting_sizes, search_windows
+
+        label = class_number(self.classes, name)
+        window, count = self.sizes[label], _CANDIDATES + 3 * search.limit
+        # A texture at another scale is another texture.
+        scales = search.scales or (DEFAULT_SCALES if self.whole else (1, 1))
+
+        def margins(windows: Descriptors) -> Floats:
+            scores = self.evidence(windows)
+            leads: Floats = scores[:, label] - np.delete(scores, label, axis=1).max(axis=1)
+            return leads
+
+        @one_blas_thread()
+        def find(image: ArrayLike, pixel_bits: int | None) -> tuple[Detections, None]:
+            pixels = prepared(image, self.config, pixel_bits, self.training_set.depth)
+            pyramid = Pyramid(pixels, self.config)
+            sizes = fitting_sizes(window, pyramid.frame, scales)
+            boxes, leads = search_windows(pyramid, sizes, window, margins, count)
+            return search.select(boxes, logistic(leads), pyramid.frame), None
+
+        return find
 
     def strangeness(self, regions: Descriptors) -> float:
         """How unlike every class the regions of one picture are, on average.
@@ -107,16 +141,15 @@ class Classifier:
             "sizes": [str(size) for size in self.sizes],
             "limit": self.limit if np.isfinite(self.limit) else None,
             "least_coherence": self.least_coherence,
-            "darkest": self.darkest,
         }
         arrays = record_arrays("rule", self.rule)
         if self.shapes and isinstance(self.rule, Neighbours):
             arrays |= record_arrays("shapes", self.shapes)
-        write_archive(path, KIND, VERSION, metadata, arrays)
+        write_model(path, KIND, VERSION, metadata, arrays, self.training_set)
 
     @classmethod
     def load(cls, path: Path | str) -> Self:
-        with opened_model(path, KIND, VERSION) as archive:
+        with opened_model(path, KIND, VERSION) as (archive, training_set):
             stored = archive.metadata
             rule = stored_record(archive, "rule", RULES[stored["method"]])
             shapes = None
@@ -132,7 +165,7 @@ class Classifier:
                 shapes,
                 np.inf if limit is None else float(limit),
                 float(stored.get("least_coherence", 0)),
-                int(stored.get("darkest", 16)),
+                training_set,
             )
             # A trial shows whether the arrays fit the configuration and the classes.
             trial = describe_samples(np.zeros((2, 2, 3), np.uint8), model.config, 0, seed=0)

@@ -4,35 +4,47 @@ A linear filter on the grid of cell descriptors proposes boxes at every scale. O
 then moves each box onto the object, and another judges it.
 """
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from codifference.golden.config import Config
 from codifference.golden.config_file import config_from_toml, config_to_toml
-from codifference.support.archives import write_archive
 from codifference.support.arrays import Values
-from codifference.support.images import Image
+from codifference.support.errors import InputError
+from codifference.support.frames import Pictures
 from codifference.support.logistic import logistic
+from codifference.support.model_archives import (
+    TrainingSet,
+    opened_model,
+    record_arrays,
+    stored_record,
+    write_model,
+)
 from codifference.vision.blas import one_blas_thread
 from codifference.vision.boxes import Boxes, Detections, moved
 from codifference.vision.cell_window import CellWindow
-from codifference.vision.metrics import BoxScores
-from codifference.vision.model_files import opened_model, record_arrays, stored_record
+from codifference.vision.data.dataset import Dataset
+from codifference.vision.metrics import Answer, BoxScores
+from codifference.vision.model import Classified, Draw, Finder, Model
 from codifference.vision.perceptron import Perceptron
 from codifference.vision.pictures import prepared
 from codifference.vision.pyramid import Pyramid
+from codifference.vision.scoring import box_scores
 from codifference.vision.search import Search
 from codifference.vision.window_search import best_candidates, box_sizes
 
 KIND = "detector"
-VERSION = 1
+VERSION = 2
 PROPOSALS = 60
 MOVES = 2
 _LARGEST_STEP = 0.7
+_NO_CLASSIFIER = "the model is of the kind 'detector', not 'classifier'; use `detect`"
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,50 +61,57 @@ class Proposer:
 
 
 @dataclass(frozen=True, eq=False)
-class Detector:
+class Detector(Model):
     config: Config
     window: CellWindow
     proposer: Proposer
     mover: Perceptron
     judge: Perceptron
-    darkest: int = 16  # the fewest bits that a training picture used
-    trial: BoxScores | None = None  # what training measured on held-out pictures; not stored
+    training_set: TrainingSet = field(default_factory=TrainingSet)
+    task, classes = "boxes", ("object",)
 
-    @one_blas_thread()
-    def detect(
-        self, image: Image, search: Search | None = None, pixel_bits: int | None = None
-    ) -> Detections:
-        """`pixel_bits` is the picture's depth, for when it may not be the model's."""
-        search = search or Search()
-        pyramid = Pyramid(prepared(image, self.config, pixel_bits, self.darkest), self.config)
+    def finder(self, search: Search, name: str | None = None) -> Finder:
+        if name is not None:
+            raise InputError("the model is a detector of one kind of object, and has no classes")
         count = PROPOSALS + 3 * (search.limit - 1)
-        boxes = self.proposer.propose(pyramid, self.window, search, count)
-        boxes = refined(pyramid, self.window, self.mover, boxes)
-        odds = self.judge(self.window.vectors(pyramid, boxes))[:, 0]
-        return search.select(boxes, logistic(odds.astype(float)), pyramid.frame)
 
-    def trial_summary(self) -> str:
-        if self.trial is None:
-            return "too few pictures have boxes to hold any out, so the threshold is untried"
-        return f"a trial on held-out pictures, which set the threshold:\n{self.trial.summary()}"
+        @one_blas_thread()
+        def find(image: ArrayLike, pixel_bits: int | None) -> tuple[Detections, None]:
+            pixels = prepared(image, self.config, pixel_bits, self.training_set.depth)
+            pyramid = Pyramid(pixels, self.config)
+            boxes = self.proposer.propose(pyramid, self.window, search, count)
+            boxes = refined(pyramid, self.window, self.mover, boxes)
+            odds = self.judge(self.window.vectors(pyramid, boxes))[:, 0]
+            return search.select(boxes, logistic(odds.astype(float)), pyramid.frame), None
+
+        return find
+
+    def classify(self, image: ArrayLike, pixel_bits: int | None = None) -> Answer:
+        raise InputError(_NO_CLASSIFIER)
+
+    def classify_all(self, pictures: Pictures, draw: Draw | None = None) -> Iterator[Classified]:
+        raise InputError(_NO_CLASSIFIER)
+
+    def score(self, data: Dataset, pictures: Pictures) -> list[BoxScores]:
+        return [box_scores(self.detect, data, pictures)]
 
     def save(self, path: Path | str) -> None:
         arrays: dict[str, Values] = {}
         for name in ("window", "proposer", "mover", "judge"):
             arrays |= record_arrays(name, getattr(self, name))
-        metadata = {"config": config_to_toml(self.config), "darkest": self.darkest}
-        write_archive(path, KIND, VERSION, metadata, arrays)
+        metadata = {"config": config_to_toml(self.config)}
+        write_model(path, KIND, VERSION, metadata, arrays, self.training_set)
 
     @classmethod
     def load(cls, path: Path | str) -> Self:
-        with opened_model(path, KIND, VERSION) as archive:
+        with opened_model(path, KIND, VERSION) as (archive, training_set):
             model = cls(
                 config_from_toml(archive.metadata["config"]),
                 stored_record(archive, "window", CellWindow),
                 stored_record(archive, "proposer", Proposer),
                 stored_record(archive, "mover", Perceptron),
                 stored_record(archive, "judge", Perceptron),
-                int(archive.metadata.get("darkest", 16)),
+                training_set,
             )
             # A trial shows whether the arrays fit the configuration and the window.
             trial = model.proposer.weights.reshape(1, model.window.inputs(model.config))

@@ -17,13 +17,22 @@ from codifference.support.images import Image
 from codifference.support.logistic import logistic, logit
 from codifference.support.progress import track
 from codifference.support.regions import Regions, check_regions
+from codifference.support.text import counted
 from codifference.vision.blas import one_blas_thread
 from codifference.vision.boxes import Boxes, moved, overlaps, steps_between
 from codifference.vision.cell_window import CellWindow
+from codifference.vision.data.dataset import Dataset
 from codifference.vision.detector import PROPOSALS, Detector, Proposer, refined
 from codifference.vision.metrics import BoxScores, best_threshold
+from codifference.vision.model import Trained
 from codifference.vision.perceptron import Perceptron
-from codifference.vision.pictures import config_for, training_pictures, training_pixels
+from codifference.vision.pictures import (
+    Fields,
+    config_for,
+    training_pictures,
+    training_pixels,
+    training_set,
+)
 from codifference.vision.pyramid import Pyramid
 from codifference.vision.search import MIN_SCORE, Search
 
@@ -45,37 +54,58 @@ _RIDGE = 0.1
 _JITTER = np.array([0.15, 0.15, 0.22, 0.2])
 
 
-@one_blas_thread()
 def train_detector(marked: Marked, seed: int = 0, **fields: Any) -> Detector:
     """Learn the objects marked in pictures. Whatever is not marked is taken as background.
 
-    A first detector, trained without every fourth picture, finds the best threshold on those. They
-    are then learnt too, and the judge is shifted to give that threshold the score 0.5. `config=`,
-    or single fields of `Config`, override the defaults.
+    `config=`, or single fields of `Config`, override the defaults.
     """
-    if not any(map(len, marked.values())):
-        raise InputError("training needs at least one box")
-    marked = {Path(path): boxes for path, boxes in marked.items()}
+    return fit_detector(Dataset.of_boxes(marked).labelled(), {"seed": seed}, fields).model
+
+
+@one_blas_thread()
+def fit_detector(data: Dataset, options: Mapping[str, Any], fields: Fields) -> Trained[Detector]:
+    """A first detector, trained without every fourth picture, finds the best threshold on those.
+
+    They are then learnt too, and the judge is shifted to give that threshold the score 0.5.
+    """
+    marked = data.boxes
     pictures = training_pictures(marked, fields)
     config = config_for(pictures.first.depth, "texture", fields)
-    learner = _Learner(marked, pictures.bits, config, seed)
+    learner = _Learner(marked, pictures.bits, config, options["seed"])
     # Pictures with objects come first, so that both parts get their share.
     fourths = sorted(marked, key=lambda path: not len(marked[path]))[_HELD_OUT - 1 :: _HELD_OUT]
     held_out = {path: marked[path] for path in fourths}
-    if not any(map(len, held_out.values())):
-        return learner.learn(marked)
+    if any(map(len, held_out.values())):
+        model, trial = _learn_with_trial(learner, marked, held_out)
+        outcome = f"a trial on held-out pictures, which set the threshold:\n{trial.summary()}"
+    else:
+        model, trial = learner.learn(marked), None
+        outcome = "too few pictures have boxes to hold any out, so the threshold is untried"
+    darkest = min(used_bits(frame.pixels) for frame in pictures)
+    boxes = counted(sum(map(len, marked.values())), "box")
+    return Trained(
+        replace(model, training_set=training_set(pictures, darkest)),
+        data,
+        f"a detector, from {boxes} in {counted(len(marked), 'picture')}\n{outcome}",
+        {"held_out": trial and trial.as_dict()},
+    )
 
+
+def _learn_with_trial(
+    learner: "_Learner", marked: Marked, held_out: Marked
+) -> tuple[Detector, BoxScores]:
+    config = learner.config
     first = learner.learn({path: marked[path] for path in marked if path not in held_out})
     found = (
         (first.detect(pixels, Search.for_scoring(len(boxes)), config.pixel_bits), boxes)
-        for pixels, boxes in marked_pictures(held_out, pictures.bits, config, "held out")
+        for pixels, boxes in marked_pictures(held_out, learner.bits, config, "held out")
     )
     trial = BoxScores.of(found, MIN_SCORE)
     odds = logit(trial.scores, 1e-9)
     shift = _threshold(odds, trial.right, trial.objects)
     model = learner.learn(held_out)
     judge = replace(model.judge, output_biases=model.judge.output_biases - shift)
-    return replace(model, judge=judge, trial=replace(trial, scores=logistic(odds - shift)))
+    return replace(model, judge=judge), replace(trial, scores=logistic(odds - shift))
 
 
 def marked_pictures(
@@ -111,7 +141,7 @@ class _Learner:
         )
         # Thousands of shifted copies of a few objects would teach the networks their backgrounds.
         self.decay = float(np.clip(_DECAY / len(objects), 0.1, 10))
-        self.random, self.darkest = np.random.default_rng(seed), 16
+        self.random = np.random.default_rng(seed)
         self.parts: list[tuple[Values, Values, Values]] = []
 
     def learn(self, marked: Marked) -> Detector:
@@ -140,11 +170,10 @@ class _Learner:
 
         vectors, shared, _ = self._joined()
         judge = Perceptron.fit(vectors, shared > _HIT, seed=self.seed, decay=self.decay)
-        return Detector(self.config, window, proposer, mover, judge, self.darkest)
+        return Detector(self.config, window, proposer, mover, judge)
 
     def _pyramids(self, marked: Marked, label: str) -> Iterator[tuple[Pyramid, Regions]]:
         for pixels, boxes in marked_pictures(marked, self.bits, self.config, label):
-            self.darkest = min(self.darkest, used_bits(pixels))
             yield Pyramid(pixels, self.config), boxes
 
     def _add(self, pyramid: Pyramid, boxes: Boxes, objects: Regions) -> None:

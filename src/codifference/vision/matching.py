@@ -1,4 +1,4 @@
-"""Finding one example picture, or one class of a classifier, over scales."""
+"""Finding one example picture over scales."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,7 +10,6 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from codifference.golden.config import Config
 from codifference.golden.describe import describe
-from codifference.golden.descriptors import Descriptors
 from codifference.golden.extract import frame_size, picture_defaults
 from codifference.golden.features import CHANNELS
 from codifference.golden.inputs import integer_array
@@ -18,17 +17,14 @@ from codifference.support.arrays import Floats
 from codifference.support.depth import used_bits
 from codifference.support.errors import InputError
 from codifference.support.images import Image
-from codifference.support.logistic import logistic
 from codifference.support.regions import Regions
 from codifference.support.sizes import Size
-from codifference.vision.blas import one_blas_thread
 from codifference.vision.boxes import Boxes, Detections, moved, suppress
-from codifference.vision.classifier import Classifier
 from codifference.vision.distances import distance
 from codifference.vision.pictures import config_for, has_colour, prepared
 from codifference.vision.pyramid import Pyramid
 from codifference.vision.scan import Scan
-from codifference.vision.search import Candidates, Search, class_number
+from codifference.vision.search import Candidates, Search
 from codifference.vision.window_search import (
     DEFAULT_SCALES,
     best_candidates,
@@ -181,36 +177,3 @@ class _Template:
         distances = self._distance(parts.reshape(-1, *self._targets.shape), self._targets)
         misfits: Floats = distances.mean(axis=1)
         return misfits
-
-
-@dataclass(frozen=True, eq=False)
-class ClassFinder:
-    """Finds the windows that a classifier gives to one class. The others stand for background."""
-
-    model: Classifier
-    name: str | None
-
-    def __post_init__(self) -> None:
-        class_number(self.model.classes, self.name)
-
-    @one_blas_thread()
-    def detect(
-        self, image: Image, search: Search | None = None, pixel_bits: int | None = None
-    ) -> Detections:
-        search, config = search or Search(), self.model.config
-        pyramid = Pyramid(prepared(image, config, pixel_bits, self.model.darkest), config)
-        label = class_number(self.model.classes, self.name)
-        window = self.model.sizes[label]
-
-        def odds(windows: Descriptors) -> Floats:
-            scores = self.model.evidence(windows)
-            margins: Floats = scores[:, label] - np.delete(scores, label, axis=1).max(axis=1)
-            return margins
-
-        # A texture at another scale is another texture.
-        scales = search.scales or (DEFAULT_SCALES if self.model.whole else (1, 1))
-        sizes = fitting_sizes(window, pyramid.frame, scales)
-        boxes, margins = search_windows(
-            pyramid, sizes, window, odds, _CANDIDATES + 3 * search.limit
-        )
-        return search.select(boxes, logistic(margins), pyramid.frame)

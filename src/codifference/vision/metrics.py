@@ -1,5 +1,6 @@
 """How well a model's answers match the truth. `train` and `evaluate` both report these."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
@@ -60,8 +61,26 @@ def match_boxes(found: Detections, objects: Regions, overlap: float = MIN_OVERLA
     return right
 
 
+class Scores(ABC):
+    """A model's answers against the truth."""
+
+    @abstractmethod
+    def as_dict(self) -> dict[str, Any]: ...
+
+    @abstractmethod
+    def summary(self) -> str: ...
+
+    def headline(self) -> str:
+        """What `train` says of held-out data."""
+        return self.summary()
+
+    def section(self) -> dict[str, Any]:
+        """Its part of the figures of `evaluate`."""
+        return self.as_dict()
+
+
 @dataclass(frozen=True, eq=False)
-class ClassScores:
+class ClassScores(Scores):
     """Class numbers against the true ones. The number after the last class stands for `unknown`."""
 
     classes: Sequence[str]
@@ -81,6 +100,9 @@ class ClassScores:
             "classes": [*self.classes, UNKNOWN][:size],
             "confusion": counts[:size, :size].tolist(),
         }
+
+    def section(self) -> dict[str, Any]:
+        return {self.unit: self.as_dict()}
 
     def headline(self) -> str:
         found = self.as_dict()
@@ -102,7 +124,7 @@ class ClassScores:
 
 
 @dataclass(frozen=True, eq=False)
-class DefectScores:
+class DefectScores(Scores):
     """Scores, higher for worse, against which pictures and cells are defective.
 
     A score of `threshold` or more raises the alarm.
@@ -120,6 +142,15 @@ class DefectScores:
             "pictures": self._of(self.picture_scores, self.picture_truth),
             "cells": self._of(self.cell_scores, self.cell_truth),
         }
+
+    def headline(self) -> str:
+        if np.any(self.picture_truth):
+            return self.summary()
+        alarms = np.greater_equal(self.picture_scores, self.threshold)
+        return (
+            f"false alarms at score {self.threshold}: {alarms.sum()} of {alarms.size}; "
+            "`evaluate` on pictures with real defects shows what it catches"
+        )
 
     def summary(self) -> str:
         found, rows = self.as_dict(), []
@@ -142,7 +173,7 @@ class DefectScores:
 
 
 @dataclass(frozen=True, eq=False)
-class BoxScores:
+class BoxScores(Scores):
     """All boxes found, whatever their score, against the objects. `threshold` or more passes."""
 
     scores: Floats

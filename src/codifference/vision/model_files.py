@@ -1,65 +1,41 @@
-"""Trained models in archives."""
+"""Opening a model of any kind."""
 
 import dataclasses
-from collections.abc import Iterator
-from contextlib import contextmanager
+import os
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from typing import Any
 
-import numpy as np
-
-from codifference.support.archives import Archive, archive_kind, read_archive
+from codifference.support.archives import archive_kind
 from codifference.support.errors import InputError
+from codifference.vision.model import Model
 
-if TYPE_CHECKING:
-    from codifference.golden.network.model import NetworkModel
-    from codifference.golden.theta_model import ThetaModel
-    from codifference.vision.classifier import Classifier
-    from codifference.vision.detector import Detector
-
-Model: TypeAlias = "Classifier | Detector | ThetaModel | NetworkModel"
-Record = TypeVar("Record")
 # By the kind of archive. Each is imported only when a file of its kind is opened.
 _MODELS = {
     "classifier": "codifference.vision.classifier:Classifier",
     "detector": "codifference.vision.detector:Detector",
-    "network": "codifference.golden.network.model:NetworkModel",
-    "theta model": "codifference.golden.theta_model:ThetaModel",
+    "network": "codifference.vision.network.model:Network",
+    "theta model": "codifference.vision.theta_classifier:PatchClassifier",
 }
 
 
-def record_arrays(name: str, record: Any) -> dict[str, Any]:
-    """The fields of a dataclass, each under `name.field`."""
-    fields = dataclasses.fields(record)
-    return {f"{name}.{field.name}": getattr(record, field.name) for field in fields}
-
-
-def stored_record(archive: Archive, name: str, kind: type[Record]) -> Record:
-    """The dataclass that `record_arrays` gave."""
-    fields = dataclasses.fields(kind)  # type: ignore[arg-type]
-    arrays = (archive.arrays[f"{name}.{field.name}"] for field in fields)
-    return kind(*(array if array.ndim else array.item() for array in arrays))
-
-
-@contextmanager
-def opened_model(path: Path | str, kind: str, version: int) -> Iterator[Archive]:
-    """Read a model's archive. Contents that do not fit together are bad input, and not a bug."""
-    archive = read_archive(path, kind, version)
-    try:
-        floats = (array for array in archive.arrays.values() if array.dtype.kind == "f")
-        if not all(np.isfinite(array).all() for array in floats):
-            raise ValueError
-        yield archive
-    except InputError:
-        raise
-    except (AttributeError, LookupError, TypeError, ValueError):
-        raise InputError(f"{path} is damaged: its parts do not fit together") from None
-
-
-def load_model(path: Path | str) -> Any:
+def load_model(path: Path | str) -> Model:
     """The classifier, detector, network or θ model that `train` or `save` wrote."""
     kind = archive_kind(path)
     if kind not in _MODELS:
         raise InputError(f"{path} holds {kind}, and no trained model")
-    return resolve_name(_MODELS[kind]).load(path)
+    model: Model = resolve_name(_MODELS[kind]).load(path)
+    return model
+
+
+def as_model(source: Any) -> Model:
+    """A model, from itself, from its file, or from the part of it that a core is built from."""
+    if isinstance(source, Model):
+        return source
+    if isinstance(source, str | os.PathLike):
+        return load_model(Path(source))
+    if getattr(source, "kind", None) not in _MODELS:
+        raise InputError(f"a {type(source).__name__} is no model, nor the file of one")
+    fields = {field.name: getattr(source, field.name) for field in dataclasses.fields(source)}
+    model: Model = resolve_name(_MODELS[source.kind])(**fields)
+    return model

@@ -15,9 +15,12 @@ from codifference.support import depth
 from codifference.support.errors import InputError, naming
 from codifference.support.frames import Frame, Pictures
 from codifference.support.images import Image
+from codifference.support.model_archives import TrainingSet
 
 # Fields of `Config`, or a whole one as "config".
 Fields = Mapping[str, Any]
+
+_AS_IT_IS = depth.FileDepth(darkest=0)
 
 
 def has_colour(image: ArrayLike) -> bool:
@@ -36,7 +39,12 @@ def training_pictures(files: Iterable[Path], fields: Fields) -> Pictures:
     """The files, once their depth is known: a model's coordinates depend on it."""
     core = fields.get("config")
     bits = resolve_config(core, {}).pixel_bits if core else fields.get("pixel_bits")
-    return Pictures(files, bits).require_depth()
+    return Pictures(files, bits).keep_fingerprints().require_depth()
+
+
+def training_set(pictures: Pictures, darkest: int) -> TrainingSet:
+    """What a model keeps of `training_pictures`, once it has read them all."""
+    return TrainingSet.of(pictures.fingerprints.values(), pictures.file_depth(darkest))
 
 
 def training_pixels(frame: Frame, config: Config) -> Image:
@@ -47,12 +55,15 @@ def training_pixels(frame: Frame, config: Config) -> Image:
 
 
 def prepared(
-    image: ArrayLike, config: Config, stated: int | None = None, darkest: int = 0
+    image: ArrayLike,
+    config: Config,
+    stated: int | None = None,
+    trained: depth.FileDepth = _AS_IT_IS,
 ) -> Image:
     """The picture on the scale of a model. A grey one has equal r, g and b.
 
-    `stated` is the picture's depth, if known. `darkest` is the least `depth.used_bits` of the
-    model's training pictures: a 16-bit picture that uses fewer must state its depth.
+    `stated` is the picture's depth, if known. Without it, 16-bit samples are read as those were
+    that the model was `trained` on.
     """
     pixels = integer_array(image, "a picture")
     if pixels.dtype == np.uint8:
@@ -62,7 +73,7 @@ def prepared(
             )
         stated = 8
     if pixels.size and stated != config.pixel_bits and (stated or pixels.dtype == np.uint16):
-        pixels = depth.for_model(pixels, stated, config.pixel_bits, darkest)
+        pixels = depth.for_model(pixels, stated, config.pixel_bits, trained)
     kind = np.uint8 if config.pixel_bits == 8 else np.uint16
     return check_image(_coloured(pixels, config), config).astype(kind, copy=False)
 

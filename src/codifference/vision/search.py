@@ -51,9 +51,11 @@ class Search:
         self, boxes: Boxes, scores: Floats, frame: Size, threshold: float = MIN_SCORE
     ) -> Detections:
         regions = whole_pixels(boxes, frame)
-        kept = suppress(regions, scores, self.overlap, self.limit)
+        kept = suppress(regions, scores, self.overlap, self.limit + 1)
         kept = kept[scores[kept] >= (threshold if self.min_score is None else self.min_score)]
-        return Detections(regions[kept], scores[kept])
+        found = Detections(regions[kept[: self.limit]], scores[kept[: self.limit]])
+        found.cut = len(kept) > self.limit
+        return found
 
 
 def class_number(classes: Sequence[str], name: str | None) -> int:

@@ -1,7 +1,5 @@
 """Naive Bayes on chosen pixels, in floating point: the reference for the θ core."""
 
-from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,7 +9,7 @@ from codifference.golden.fast.compiled import compiled
 from codifference.golden.theta_model import ThetaModel
 from codifference.support.arrays import Floats, Indices
 from codifference.support.threads import for_each
-from codifference.vision.patches.stacks import Patches, as_patches, read_patch_file
+from codifference.vision.patches.stacks import Patches, as_patches
 
 # Lifts a value that rounding left just under a bin's edge. Integers are 2^-16 or more from the
 # edge above them, so their bins stay exact.
@@ -35,13 +33,6 @@ def probabilities(odds: Floats) -> Floats:
     """P(class | patch) from `log_odds`. Like all naive Bayes, it errs towards 0 and 1."""
     weights = np.exp(odds - odds.max(axis=1, keepdims=True))
     return np.asarray(weights / weights.sum(axis=1, keepdims=True))
-
-
-def classify_file(model: ThetaModel, file: Path) -> Iterator[tuple[str, float]]:
-    """The class of each frame of a picture or each patch of a .npy stack, and its probability."""
-    odds, labels = _score(model, read_patch_file(file, model.size))
-    names = (model.classes[label] for label in labels.tolist())
-    return zip(names, probabilities(odds).max(axis=1).tolist(), strict=True)
 
 
 def bin_pixels(patches: Patches, centres: Indices, bins: int) -> NDArray[np.uint8]:

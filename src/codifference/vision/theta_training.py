@@ -4,18 +4,24 @@ import dataclasses
 import functools
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from codifference.golden.theta_model import LEVELS, ThetaModel, check_bins
+from codifference.golden.theta_model import LEVELS, check_bins
 from codifference.support.arrays import Indices
 from codifference.support.errors import InputError
+from codifference.support.frames import fingerprint
+from codifference.support.model_archives import TrainingSet
 from codifference.support.numbers import whole_number
 from codifference.vision import theta_regions as regions
-from codifference.vision.patches.stacks import Patches, as_patches, patch_size
+from codifference.vision.data.dataset import Dataset
+from codifference.vision.model import Trained
+from codifference.vision.patches.stacks import Patches, as_patches, patch_size, read_classes
 from codifference.vision.theta_bayes import bin_pixels, histograms
 from codifference.vision.theta_choice import MAX_CHOSEN, choose_pixels
+from codifference.vision.theta_classifier import PatchClassifier
 
 THETA = 0.8
 BINS = 16
@@ -57,12 +63,26 @@ class ThetaSettings:
 DEFAULTS = ThetaSettings()
 
 
-def train_theta(classes: Mapping[str, ArrayLike], settings: ThetaSettings = DEFAULTS) -> ThetaModel:
+def train_theta(
+    classes: Mapping[str, ArrayLike], settings: ThetaSettings = DEFAULTS
+) -> PatchClassifier:
     """A classifier of the patches given by class name. Scores are relative to the first class."""
     stacks = check_classes(classes)
     _, centres = select_pixels(stacks, settings)
     model = fit_histograms(stacks, centres, settings.bins)
-    return dataclasses.replace(model, training=dataclasses.asdict(settings))
+    seen = TrainingSet.of(fingerprint(patch) for stack in stacks.values() for patch in stack)
+    return dataclasses.replace(model, training=dataclasses.asdict(settings), training_set=seen)
+
+
+def fit_theta(data: Dataset, options: Mapping[str, Any], _: object) -> Trained[PatchClassifier]:
+    settings = ThetaSettings(**options)
+    model = train_theta(read_classes(data.several_classes()), settings)
+    sizes = dict(zip(model.classes, model.class_sizes.tolist(), strict=True))
+    report = (
+        f"{len(model.centres)} of the {model.size.pixels} pixels in {model.size} patches, "
+        f"with {model.bins} bins; classes: {', '.join(f'{c} ({n})' for c, n in sizes.items())}"
+    )
+    return Trained(model, data, report, {"patches": sizes, "pixels": len(model.centres)})
 
 
 def select_pixels(
@@ -92,7 +112,7 @@ def select_pixels(
     return cover, choose_pixels(stacks, cover.centres, settings.max_pixels, settings.bins)
 
 
-def fit_histograms(classes: Mapping[str, Patches], centres: Indices, bins: int) -> ThetaModel:
+def fit_histograms(classes: Mapping[str, Patches], centres: Indices, bins: int) -> PatchClassifier:
     """Naive Bayes on the given raster positions."""
     if len(classes) < 2:
         raise InputError("training needs patches of two or more classes")
@@ -103,7 +123,7 @@ def fit_histograms(classes: Mapping[str, Patches], centres: Indices, bins: int) 
         raise InputError(f"centres must lie within the {patch_size(stacks[0])} patch")
     counts = np.array([histograms(bin_pixels(stack, centres, LEVELS), LEVELS) for stack in stacks])
     deep = any(stack.dtype == np.uint16 or stack.max() > 0xFF for stack in stacks)
-    return ThetaModel(
+    return PatchClassifier(
         patch_size(stacks[0]), centres, tuple(classes), counts, bins, 16 if deep else 8
     )
 
@@ -121,12 +141,3 @@ def check_classes(classes: Mapping[str, ArrayLike]) -> dict[str, Patches]:
     if not stacks:
         raise InputError("training needs patches of two or more classes")
     return stacks
-
-
-def summarise(model: ThetaModel) -> str:
-    """One line on what was learnt."""
-    sizes = zip(model.classes, model.class_sizes, strict=True)
-    return (
-        f"{len(model.centres)} of the {model.size.pixels} pixels in {model.size} patches, "
-        f"with {model.bins} bins; classes: {', '.join(f'{name} ({size})' for name, size in sizes)}"
-    )

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -12,20 +12,24 @@ from codifference.golden.descriptors import Descriptors, concatenate
 from codifference.golden.features import CHANNELS, POSITIONS, PRESETS
 from codifference.support.depth import used_bits
 from codifference.support.errors import InputError
-from codifference.support.folders import class_folders
 from codifference.support.frames import Pictures
 from codifference.support.progress import track
 from codifference.support.sizes import Size
+from codifference.support.text import counted
 from codifference.vision.classifier import RULES, Classifier, coherence, describe_samples
 from codifference.vision.classifier_rules import Discriminant, Neighbours
 from codifference.vision.coordinates import coordinates
+from codifference.vision.data.dataset import Dataset
+from codifference.vision.data.reader import read_dataset
 from codifference.vision.distances import check_metric
+from codifference.vision.model import Trained
 from codifference.vision.pictures import (
     Fields,
     config_for,
     has_colour,
     training_pictures,
     training_pixels,
+    training_set,
 )
 
 MAX_SQUARES = 10_000
@@ -38,28 +42,6 @@ _REFUSED = 0.03
 
 Classes = Mapping[str, Sequence[Path]]
 Described = dict[str, list[Descriptors]]
-
-
-class Trained(NamedTuple):
-    model: Classifier
-    pictures: int
-    held_out: int  # pictures kept out of a trial model, before the real one was fitted on all
-    right: int  # of those
-
-    def as_dict(self) -> dict[str, Any]:
-        counts = {"pictures": self.pictures, "held_out": self.held_out, "right": self.right}
-        return {"classes": self.model.classes, "whole": self.model.whole, **counts}
-
-    def summary(self) -> str:
-        model = self.model
-        lines = [
-            f"{len(model.classes)} classes, {self.pictures} pictures, "
-            f"described {'whole' if model.whole else 'by random squares'} "
-            f"with {','.join(model.config.features)}"
-        ]
-        if self.held_out:
-            lines.append(f"a trial on held-out pictures got {self.right} of {self.held_out} right")
-        return "\n".join(lines)
 
 
 @dataclass(frozen=True)
@@ -85,26 +67,50 @@ class Recipe:
 
 def find_classes(paths: Sequence[Path | str]) -> dict[str, list[Path]]:
     """The pictures of each class, given one folder of class folders, or the classes themselves."""
-    return class_folders(paths)
+    return read_dataset(paths, task="classes").labelled().several_classes()
 
 
-def train_classifier(classes: Classes, recipe: Recipe | None = None, **fields: Any) -> Trained:
+def train_classifier(
+    classes: Classes | Dataset, recipe: Recipe | None = None, **fields: Any
+) -> Trained[Classifier]:
     """Learn the classes from every frame of their files.
 
     `config=`, or single fields of `Config`, override what is chosen from the pictures.
     """
     recipe = recipe or Recipe()
-    if len(classes) < 2 or not all(classes.values()):
-        raise InputError("training needs at least two classes, each with a picture")
+    data = classes if isinstance(classes, Dataset) else Dataset.of_classes(classes)
+    classes = data.several_classes()
     pictures = training_pictures(chain(*classes.values()), fields)
     described, darkest, roughest = _describe(classes, pictures, recipe, fields)
     trials = {whole: _trial(parts, recipe, whole) for whole, parts in described.items()}
     whole = max(trials, key=lambda way: sum(trials[way]))
-    model = _fit(described[whole], recipe, whole)
-    limit = _limit(described[whole], whole)
-    model = replace(model, limit=limit, least_coherence=roughest / 2, darkest=darkest)
-    count = sum(map(len, described[whole].values()))
-    return Trained(model, count, len(trials[whole]), sum(trials[whole]))
+    model = replace(
+        _fit(described[whole], recipe, whole),
+        limit=_limit(described[whole], whole),
+        least_coherence=roughest / 2,
+        training_set=training_set(pictures, darkest),
+    )
+    count, trial = sum(map(len, described[whole].values())), trials[whole]
+    report = (
+        f"a classifier from {counted(count, 'picture')}, described "
+        f"{'whole' if whole else 'by random squares'} with {','.join(model.config.features)}"
+    )
+    if trial:
+        report += f"\na trial on held-out pictures got {sum(trial)} of {len(trial)} right"
+    counts = {"pictures": count, "held_out": len(trial), "right": sum(trial)}
+    return Trained(model, data, report, {"classes": model.classes, "whole": whole, **counts})
+
+
+def fit_discriminant(
+    data: Dataset, options: Mapping[str, Any], fields: Fields
+) -> Trained[Classifier]:
+    return train_classifier(data, Recipe("discriminant", **options), **fields)
+
+
+def fit_neighbours(
+    data: Dataset, options: Mapping[str, Any], fields: Fields
+) -> Trained[Classifier]:
+    return train_classifier(data, Recipe("knn", **options), **fields)
 
 
 def _describe(

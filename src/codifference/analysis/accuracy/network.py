@@ -1,9 +1,8 @@
 """What each of a network core's roundings costs, against the same network in floats."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,8 +20,8 @@ from codifference.support.images import Image
 from codifference.support.progress import track
 from codifference.support.text import render, table
 from codifference.vision.coordinates import coordinates as float_coordinates
-from codifference.vision.metrics import roc_area
-from codifference.vision.network.masks import find_masks, read_mask
+from codifference.vision.data.dataset import Dataset
+from codifference.vision.network.tasks import TASKS
 from codifference.vision.pictures import prepared
 
 # Each stage has its own rounding and all before it, so the last is the chip.
@@ -33,7 +32,6 @@ STAGES = (
     "8-bit coordinates",
     "6-bit hidden values",
 )
-_QUALITY = {"classes": "cells right", "defects": "picture ROC area"}
 
 
 class Stage(NamedTuple):
@@ -94,41 +92,33 @@ class NetworkAccuracy(PageReport):
             + ([] if quality is None else [f"{quality:.4f}"])
             for name, rms, worst, changed, agreement, quality in self.stages
         ]
-        return [header + [_QUALITY.get(self.task, "")][: len(rows[0]) - len(header)], *rows]
+        return [header + [TASKS[self.task].quality_name][: len(rows[0]) - len(header)], *rows]
 
 
 def measure_network(
-    paths: Sequence[Path | str],
-    model: NetworkModel,
-    *,
-    masks: Path | str | None = None,
-    pixel_bits: int | None = None,
+    data: Dataset, model: NetworkModel, pixel_bits: int | None = None
 ) -> NetworkAccuracy:
-    """Compare the stages on pictures. Folders named for classes, or masks, give the truth too."""
-    marked = find_masks(paths, masks, "test") if model.task == "defects" else {}
-    squares, worst, changed, same, right = np.zeros((5, len(STAGES)))
-    peaks, truths, cells, labelled = [], [], 0, 0
+    """Compare the stages on pictures and, where those have labels, with the truth too."""
+    task, samples = TASKS[model.task], data.by_picture
+    squares, worst, changed, same = np.zeros((4, len(STAGES)))
+    evidence, truths, pictures, cells = [], [], 0, 0
 
     def staged(frame: Frame) -> Floats:
-        pixels = prepared(frame.pixels, model.config, frame.bits)
+        pixels = prepared(frame.pixels, model.config, frame.bits, model.training_set.depth)
         grids = (stage_scores(model, pixels, scale) for scale in model.scales)
         return np.hstack([g.reshape(len(STAGES), -1, model.layers.outputs) for g in grids])
 
-    for frame, scores in track(Pictures(marked or paths, pixel_bits).each(staged), "pictures"):
-        deciding = model.deciding(scores)
-        labels = scores.argmax(axis=2) if model.task == "classes" else model.fired(scores)
+    for frame, scores in track(Pictures(samples, pixel_bits).each(staged), "pictures"):
+        deciding, labels = model.deciding(scores), task.cell_decisions(model, scores)
         errors = np.diff(deciding, axis=0, prepend=deciding[:1]) / model.logit_unit
         squares += (errors**2).sum(axis=1)
         worst = np.maximum(worst, np.abs(errors).max(axis=1, initial=0))
         changed[1:] += (labels[1:] != labels[:-1]).sum(axis=1)
         same += (labels == labels[0]).sum(axis=1)
-        cells += labels.shape[1]
-        peaks.append(deciding.max(axis=1, initial=model.layers.score_range[0]))
-        size = frame_size(frame.pixels)
-        truths.append(bool((mask := marked.get(frame.path)) and read_mask(mask, size).any()))
-        if model.task == "classes" and (name := frame.path.absolute().parent.name) in model.classes:
-            right += (labels == model.classes.index(name)).sum(axis=1)
-            labelled += labels.shape[1]
+        pictures, cells = pictures + 1, cells + labels.shape[1]
+        if found := task.evidence(model, samples[frame.path], frame_size(frame.pixels), scores):
+            evidence.append(found[0])
+            truths.append(found[1])
     if not cells:
         raise InputError(f"no picture holds a whole cell of {model.cell}")
 
@@ -139,11 +129,11 @@ def measure_network(
             float(worst[k]),
             int(changed[k]),
             float(100 * same[k] / cells),
-            float(right[k] / labelled) if labelled else roc_area(np.array(peaks)[:, k], truths),
+            task.quality(np.array(evidence)[:, k], np.array(truths)) if truths else None,
         )
         for k, name in enumerate(STAGES)
     ]
-    return NetworkAccuracy(model.task, len(peaks), cells, stages)
+    return NetworkAccuracy(model.task, pictures, cells, stages)
 
 
 def stage_scores(model: NetworkModel, pixels: Image, scale: Fraction) -> Floats:

@@ -1,8 +1,6 @@
 """What a θ core's word lengths cost: its decisions and scores against the float model's."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +12,9 @@ from codifference.support.arrays import Indices
 from codifference.support.errors import InputError
 from codifference.support.progress import track
 from codifference.support.text import render, table
-from codifference.vision.patches.stacks import Patches, join_patches, patch_files, read_patch_file
+from codifference.vision.data.dataset import Dataset
+from codifference.vision.patches.stacks import Patches, join_patches, read_patch_file
+from codifference.vision.scoring import class_numbers
 from codifference.vision.theta_bayes import log_odds
 
 TABLE_BITS = (2, 3, 4, 5, 6, 8, 10, 12)
@@ -86,18 +86,13 @@ class ThetaAccuracy(PageReport):
         ]
 
 
-def read_samples(
-    paths: Iterable[Path | str], config: ThetaConfig
-) -> tuple[Patches, Indices | None]:
-    """The patches in files, and their classes if every file or its folder is named for one."""
-    model, files = config.model, patch_files(paths)
-    stacks = [read_patch_file(file, model.size) for file in files]
-    labels = [
-        next((model.classes.index(name) for name in names if name in model.classes), -1)
-        for names in ((file.resolve().parent.name, file.stem) for file in files)
-    ]
-    truth = None if -1 in labels else np.repeat(labels, [len(stack) for stack in stacks])
-    return join_patches(stacks), truth
+def read_samples(data: Dataset, config: ThetaConfig) -> tuple[Patches, Indices | None]:
+    """The patches in files, and their classes if each file has one of the model's."""
+    model, number = config.model, class_numbers(config.model.classes)
+    stacks = [read_patch_file(sample.picture, model.size) for sample in data.samples]
+    labels = [number(sample.label) for sample in data.samples]
+    truth = np.repeat(labels, [len(stack) for stack in stacks])
+    return join_patches(stacks), None if len(model.classes) in labels else truth
 
 
 def measure_theta(

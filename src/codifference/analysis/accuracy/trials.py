@@ -2,13 +2,11 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from codifference.analysis.accuracy.tallies import Floats, Sample
-from codifference.support.errors import InputError
-from codifference.support.folders import class_folders
 from codifference.support.frames import Frame
 from codifference.support.regions import Regions
 from codifference.vision.distances import distance
@@ -58,16 +56,6 @@ class ClassTrial:
             for label, paths in enumerate(classes)
             for index, path in enumerate(paths)
         }
-
-    @classmethod
-    def of(cls, paths: Sequence[Path | str]) -> Self | None:
-        """The trial for several folders or one folder of folders, and otherwise None."""
-        if not all(Path(path).is_dir() for path in paths):
-            return None
-        try:
-            return cls(list(class_folders(paths).values()))
-        except InputError:
-            return None
 
     def add(self, frame: Frame, cells: Regions, *sides: Floats) -> None:
         if frame.path not in self._roles:

@@ -43,31 +43,35 @@ def command(
       codifference accuracy photo.png --integer-bits 8 --fraction-bits 4 --simulate
       codifference accuracy parts --model cracks.npz --masks masks
     """
-    from codifference.analysis.accuracy.descriptors import measure_accuracy
     from codifference.analysis.accuracy.report import PageReport
-    from codifference.golden.network.model import NetworkModel
+    from codifference.vision.evaluation import data_for
 
-    bits, task = settings.given.get("pixel_bits"), getattr(settings.model, "task", None)
-    if settings.model and simulate:
+    model, bits = settings.model, settings.given.get("pixel_bits")
+    if model and simulate:
         raise click.UsageError("for a model, run the Verilog with `simulate --model`")
-    if masks and task != "defects":
+    if masks and not (model and model.task == "defects"):
         raise click.UsageError("--masks goes with the --model of a defect network")
     report: PageReport
-    if isinstance(settings.model, NetworkModel):
-        from codifference.analysis.accuracy.network import measure_network
+    if not model:
+        from codifference.analysis.accuracy.descriptors import all_pictures, measure_accuracy
 
-        # The core refuses whatever contradicts the model. The depth is the pictures' own.
-        settings.model.core_config(**settings.given | {"pixel_bits": None})
-        report = measure_network(pictures, settings.model, masks=masks, pixel_bits=bits)
-    elif settings.model:
+        data = all_pictures(pictures)
+        report = measure_accuracy(data, settings.config, pixel_bits=bits, simulate=simulate)
+    elif model.stacks:
         from codifference.analysis.accuracy.theta import measure_theta, read_samples
 
-        theta = settings.config()
-        patches, truth = read_samples(pictures, theta)
+        theta, data = settings.config(), data_for(model, pictures)
+        patches, truth = read_samples(data, theta)
         report = measure_theta(patches, theta, truth)
     else:
-        report = measure_accuracy(pictures, settings.config, pixel_bits=bits, simulate=simulate)
+        from codifference.analysis.accuracy.network import measure_network
+        from codifference.hardware import core_config
+
+        # The core refuses whatever contradicts the model. The depth is the pictures' own.
+        core_config(model, **settings.given | {"pixel_bits": None})
+        data = data_for(model, pictures, masks)
+        report = measure_network(data, model, bits)
     written = report.save(output) if output else []
-    click.echo(json.dumps(report.as_dict()) if as_json else report.summary())
-    if not as_json:
-        print_written(written)
+    click.echo(data.summary(), err=as_json)
+    click.echo(json.dumps(report.as_dict()) if as_json else f"\n{report.summary()}")
+    print_written([] if as_json else written)

@@ -66,20 +66,19 @@ def command(
     if template and name:
         raise click.UsageError("--class goes with --model")
 
-    from codifference.vision.batches import detect_paths, model_finder, template_finder
+    from codifference.support.frames import Pictures
+    from codifference.vision.batches import detect_pictures, template_finder
     from codifference.vision.model_files import load_model
     from codifference.vision.search import Search
 
-    search = Search(**limits)
+    search, bits = Search(**limits), settings.given.get("pixel_bits")
     if template:
         find = template_finder(template, search, settings.given)
+        frames = Pictures(pictures, bits, batch=True)
     elif model:
-        find = model_finder(load_model(model), search, name)
-    results = detect_paths(find, pictures, settings.given.get("pixel_bits"), output)
-    if as_json:
-        click.echo(json.dumps(results.as_dict()))
-    else:
-        nothing = "nothing scored enough; --min-score 0 shows the best boxes"
-        click.echo(results.summary() if results.rows else nothing)
-        print_written([output] if output else [])
-    results.pictures.check()
+        trained = load_model(model)
+        find, frames = trained.finder(search, name), trained.pictures(pictures, bits)
+    results = detect_pictures(find, frames, output)
+    click.echo(json.dumps(results.as_dict()) if as_json else results.summary())
+    print_written([output] if output and not as_json else [])
+    frames.check()

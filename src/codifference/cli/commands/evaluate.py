@@ -18,8 +18,8 @@ def command(
 ) -> None:
     """Score a model of any kind on labelled pictures.
 
-    DATA is laid out as for `train`. Class folders give a confusion matrix; pictures with masks, or
-    a folder laid out as MVTec AD, give ROC areas; a boxes.csv gives precision and recall.
+    DATA is laid out as for `train`, and of a folder of splits, `test` is taken. Classes give a
+    confusion matrix, defects ROC areas, and boxes precision and recall.
 
     \b
     Examples:
@@ -30,5 +30,7 @@ def command(
     from codifference.vision.evaluation import evaluate
 
     found = evaluate(model, data, masks, pixel_bits=pixel_bits, batch=True)
+    if as_json:
+        click.echo(found.preface(), err=True)
     click.echo(json.dumps(found.as_dict()) if as_json else found.summary())
     found.pictures.check()

@@ -12,14 +12,7 @@ from codifference.cli.options import (
     print_written,
 )
 
-# The options that each method takes.
-_METHODS = {
-    "discriminant": {"squares"},
-    "knn": {"squares", "neighbours", "metric"},
-    "theta": {"theta", "max_pixels", "bins", "object_class", "reach", "overlap", "trials"},
-    "detector": set(),
-    "network": {"masks", "cell", "window", "hidden", "steps"},
-}
+_METHODS = ("discriminant", "knn", "theta", "detector", "network")
 
 
 @click.command("train")
@@ -27,8 +20,8 @@ _METHODS = {
 @click.option("-o", "--output", required=True, type=OUTPUT_FILE, help="The model file to write.")
 @click.option(
     "--method",
-    type=click.Choice(list(_METHODS), case_sensitive=False),
-    help="[default: network with --masks, detector if DATA has a boxes.csv, else discriminant]",
+    type=click.Choice(_METHODS, case_sensitive=False),
+    help="[default: discriminant for classes, detector for boxes, network for defects]",
 )
 @click.option("--seed", default=0, type=click.IntRange(0, 2**32 - 1), show_default=True)
 @click.option(
@@ -63,16 +56,15 @@ def command(
     data: tuple[Path, ...],
     output: Path,
     method: str | None,
-    seed: int,
+    masks: Path | None,
     settings: Settings,
     **options: Any,
 ) -> None:
     """Learn a classifier from class folders, a detector from boxes, or a network for the chip.
 
-    DATA is one folder of class folders, or the class folders themselves; for theta, a class may
-    also be a .npy stack of patches. A detector's DATA is a CSV file with the columns image, x, y,
-    width and height, or a folder with a boxes.csv in it. A network takes class folders or boxes
-    too, or learns defects: from pictures with --masks, or from one folder of good pictures.
+    DATA has a folder for each class; or boxes, in a boxes.csv or as VOC, COCO, YOLO, CVAT or
+    labelme files; or defects: pictures with masks, folders named good and bad, or good pictures
+    alone. Of a folder of splits, `train` is taken. For theta, a class may be a .npy stack.
 
     \b
     Examples:
@@ -82,49 +74,12 @@ def command(
       codifference train corners.npy background.npy --method theta -o eyes.npz
       codifference train parts --method network --masks masks -o cracks.npz
     """
-    from codifference.vision.boxes import has_boxes
+    from codifference.vision.methods import train, training_data
 
-    method = method or ("network" if options["masks"] else None)
-    method = method or ("detector" if all(map(has_boxes, data)) else "discriminant")
+    dataset = training_data(data, masks, method)
+    click.echo(dataset.summary())
     given = {name: value for name, value in options.items() if value is not None}
-    for name in [*given, *(settings.given if method == "theta" else ())]:
-        if name not in _METHODS[method]:
-            raise click.UsageError(
-                f"--{name.replace('_', '-')} does not apply to --method {method}"
-            )
-
-    model: Any
-    if method == "theta":
-        from codifference.vision.patches.stacks import read_classes
-        from codifference.vision.theta_training import ThetaSettings, summarise, train_theta
-
-        checked = ThetaSettings(seed=seed, **given)
-        model = train_theta(read_classes(data), checked)
-        summary = summarise(model)
-    elif method == "network":
-        from codifference.vision.network.recipe import NetworkRecipe
-        from codifference.vision.network.training import train_network
-
-        masks = given.pop("masks", None)
-        fields = settings.given | ({"cell": given.pop("cell")} if "cell" in given else {})
-        network = train_network(data, masks, NetworkRecipe(seed=seed, **given), **fields)
-        model, summary = network.model, network.summary()
-    elif method == "detector":
-        from codifference.vision.boxes import read_boxes
-        from codifference.vision.detector_training import train_detector
-
-        marked = read_boxes(data)
-        model = train_detector(marked, seed, **settings.given)
-        summary = (
-            f"a detector, from {sum(map(len, marked.values()))} boxes in {len(marked)} pictures"
-            f"\n{model.trial_summary()}"
-        )
-    else:
-        from codifference.vision.training import Recipe, find_classes, train_classifier
-
-        recipe = Recipe(method, seed=seed, **given)
-        trained = train_classifier(find_classes(data), recipe, **settings.given)
-        model, summary = trained.model, trained.summary()
-    model.save(output)
-    click.echo(summary)
+    trained = train(dataset, method=method, **settings.given | given)
+    trained.model.save(output)
+    click.echo(trained.report)
     print_written([output])

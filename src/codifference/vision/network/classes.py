@@ -1,8 +1,6 @@
-"""Training a network that gives every cell one of several classes."""
+"""The task of giving every cell one of several classes."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -10,16 +8,21 @@ from codifference.golden.config import Config
 from codifference.golden.network.layers import check_shape
 from codifference.golden.network.model import NetworkModel, cell_coordinates
 from codifference.support.arrays import Integers, Values
-from codifference.support.errors import InputError
+from codifference.support.frames import Frame, Pictures
 from codifference.support.images import Image
+from codifference.support.progress import track
 from codifference.support.sizes import Size
-from codifference.vision.metrics import ClassScores
-from codifference.vision.network.album import Album, cut_strip, held_out
-from codifference.vision.network.descent import Lesson, shares
+from codifference.vision.data.dataset import Dataset, Sample
+from codifference.vision.drawing import draw_labels
+from codifference.vision.metrics import UNKNOWN, Answer, ClassScores
+from codifference.vision.network.descent import Objective, shares
 from codifference.vision.network.examples import Examples, Grid
 from codifference.vision.network.flaws import foreign
-from codifference.vision.network.recipe import NetworkRecipe, TrainedNetwork, held_part
+from codifference.vision.network.frames import TrainingFrames, cut_strip, held_out, held_part
+from codifference.vision.network.recipe import NetworkRecipe
+from codifference.vision.network.task import Learnt, Scored, Task
 from codifference.vision.network.views import Camera, Variation
+from codifference.vision.scoring import class_numbers, class_scores
 
 WINDOW = Size(3, 3)
 HIDDEN = 48
@@ -34,25 +37,68 @@ _BACKGROUND = 0.06
 _LOST, _SURE = 0.03, 2
 
 
-def train_classes(
-    classes: Mapping[str, Sequence[Path]], recipe: NetworkRecipe | None = None, **fields: Any
-) -> TrainedNetwork:
-    """Learn the pictures of each class. `fields` of `Config` override the defaults.
+class Classes(Task):
+    drawing, quality_name = "labels", "cells right"
 
-    A trial network, trained without the held-out part, gives the scores and the threshold.
-    """
-    recipe = recipe or NetworkRecipe()
-    if len(classes) < 2 or not all(classes.values()):
-        raise InputError("training needs at least two classes, each with a picture")
+    def learn(self, frames: TrainingFrames, recipe: NetworkRecipe) -> Learnt:
+        return _learn_with_trial(frames, recipe)
+
+    def answer(self, scored: Scored) -> Answer:
+        """The class of most cells, and their share."""
+        classes, labels = scored.model.classes, scored.labels
+        *shares, unknown = np.bincount(labels.flat, minlength=len(classes) + 1)
+        if unknown > sum(shares):
+            return Answer(UNKNOWN, 0.0)
+        return Answer(classes[np.argmax(shares)], float(max(shares) / labels.size))
+
+    def draw(self, scored: Scored) -> Image:
+        model = scored.model
+        return draw_labels(scored.image, scored.labels, (*model.classes, UNKNOWN), model.cell)
+
+    def score(self, model: NetworkModel, data: Dataset, pictures: Pictures) -> list[ClassScores]:
+        """Of pictures, and of the cells of those that have one of the model's classes."""
+        number, samples, unknown = class_numbers(model.classes), data.by_picture, len(model.classes)
+        cells, unsure = [np.zeros((2, 0), int)], []
+
+        def answer(frame: Frame) -> str:
+            scored = Scored.of(model, frame.pixels, frame.bits)
+            if (label := number(samples[frame.path].label)) != unknown:
+                best = scored.grid.argmax(axis=-1).ravel()
+                cells.append(np.stack([np.full_like(best, label), best]))
+                unsure.append(int((scored.labels == unknown).sum()))
+            return self.answer(scored).name
+
+        answers = ((frame.path, name) for frame, name in track(pictures.each(answer), "pictures"))
+        by_picture = class_scores(model.classes, data, answers)
+        truth, best = np.hstack(cells)
+        return [by_picture, ClassScores(model.classes, truth, best, "cells", sum(unsure))]
+
+    def cell_decisions(self, model: NetworkModel, scores: Integers) -> Integers:
+        best: Integers = scores.argmax(axis=-1)
+        return best
+
+    def evidence(
+        self, model: NetworkModel, sample: Sample, frame: Size, scores: Integers
+    ) -> tuple[Integers, int] | None:
+        """The cells that are right, and all the cells."""
+        if (label := class_numbers(model.classes)(sample.label)) == len(model.classes):
+            return None
+        return (scores.argmax(axis=-1) == label).sum(axis=-1), scores.shape[-2]
+
+    def quality(self, evidence: Integers, truth: Integers) -> float | None:
+        return float(evidence.sum() / truth.sum()) if truth.any() else None
+
+
+def _learn_with_trial(frames: TrainingFrames, recipe: NetworkRecipe) -> Learnt:
+    """A trial network, trained without the held-out part, gives the scores and the threshold."""
+    classes = list(frames.data.several_classes())
     check_shape(HIDDEN, WINDOW, len(classes))
-    owners = {Path(path): label for label, paths in enumerate(classes.values()) for path in paths}
-    album = Album(owners, fields)
-    config, labels = album.config, np.array([owners[path] for path in album.paths])
+    config, labels = frames.config, np.array([classes.index(s.label or "") for s in frames.samples])
     held = [held_out(np.flatnonzero(labels == k).tolist()) for k in range(len(classes))]
     trials: list[tuple[int, Integers]] = []
 
     def training_part() -> Iterator[tuple[int, Image]]:
-        for number, image in album.read("trial views"):
+        for number, image in frames.read("trial views"):
             label = labels[number]
             if held[label]:
                 kept, tried = (image[:0], image) if number in held[label] else (image, image[:0])
@@ -65,9 +111,9 @@ def train_classes(
 
     names, counts = tuple(classes), np.bincount(labels, minlength=len(classes))
     trial = _learn(training_part(), counts - [*map(len, held)], names, config, recipe)
-    source = f"{len(classes)} classes in {len(album)} pictures"
+    source = f"{len(classes)} classes in {len(frames)} pictures"
     if not trials:
-        return TrainedNetwork(trial, source, "", None)
+        return Learnt(trial, source)
     grids = [trial.scores_from(grid).reshape(-1, len(names)) for _, grid in trials]
     scores, truth = np.vstack(grids), np.repeat([k for k, _ in trials], [*map(len, grids)])
     odds = trial.deciding(scores) / trial.logit_unit
@@ -75,9 +121,9 @@ def train_classes(
     floors = [np.quantile(odds[truth == label], 0.25) for label in np.unique(truth)]
     least = min(np.quantile(odds, _LOST), _SURE, *floors)
 
-    everything = ((labels[number], image) for number, image in album.read("views"))
+    everything = ((labels[number], image) for number, image in frames.read("views"))
     model = _learn(everything, counts, names, config, recipe)
-    return TrainedNetwork(
+    return Learnt(
         model.replace(threshold=int(np.floor(least * model.logit_unit))),
         source,
         held_part(sum(map(len, held)), len(trials)) + ", from a trial network",
@@ -106,8 +152,8 @@ def _learn(
         for view in distorter.scattered(image, side, share * strangers * side**2):
             grids.append(Grid.of_class(distorter.cells(view.of(image)), None))
     examples = Examples(grids, recipe.window_or(WINDOW))
-    lesson = Lesson(examples, _slopes, len(names), background=_BACKGROUND, hard=0)
-    return recipe.learn(lesson, HIDDEN, config, task="classes", classes=names)
+    objective = Objective(examples, _slopes, len(names), background=_BACKGROUND, hard=0)
+    return recipe.learn(objective, HIDDEN, config, task="classes", classes=names)
 
 
 def _slopes(logits: Values, labels: Integers) -> Values:

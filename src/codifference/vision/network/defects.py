@@ -1,8 +1,10 @@
-"""Training a network that scores every cell for defects, from masks or from good pictures alone."""
+"""The task of scoring every cell for defects.
 
-from collections.abc import Iterator, Mapping
-from pathlib import Path
-from typing import Any, NamedTuple, Self
+It is learnt from masks, from a label for each picture, or from good pictures alone.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, Self
 
 import cv2
 import numpy as np
@@ -11,22 +13,33 @@ from codifference.golden.extract import frame_size
 from codifference.golden.network.model import NetworkModel, cell_coordinates
 from codifference.support.arrays import Flags, Integers, Values
 from codifference.support.errors import InputError
+from codifference.support.frames import Frame, Pictures
 from codifference.support.images import Image
 from codifference.support.logistic import logistic
+from codifference.support.progress import track
 from codifference.support.sizes import Size
-from codifference.vision.metrics import DefectScores, best_threshold
-from codifference.vision.network.album import Album, cut_strip, held_out
-from codifference.vision.network.descent import Lesson
+from codifference.support.text import counted
+from codifference.vision.data.dataset import Dataset, Sample
+from codifference.vision.data.masks import cell_counts, cell_truth
+from codifference.vision.data.names import DEFECT, GOOD
+from codifference.vision.drawing import draw_heat
+from codifference.vision.metrics import Answer, DefectScores, best_threshold, roc_area
+from codifference.vision.network.descent import Objective
 from codifference.vision.network.examples import Examples, Grid
 from codifference.vision.network.flaws import flawed, transplanted
-from codifference.vision.network.masks import cell_counts, cell_truth, read_mask
-from codifference.vision.network.recipe import NetworkRecipe, TrainedNetwork, counted, held_part
+from codifference.vision.network.frames import TrainingFrames, cut_strip, held_out, held_part
+from codifference.vision.network.recipe import NetworkRecipe
+from codifference.vision.network.task import Learnt, Scored, Task, alarm
 from codifference.vision.network.views import Camera, Variation
 
 WINDOW = Size(3, 3)
 HIDDEN = 16
 _CELLS = 800_000
 _DEFECTS = 4000
+# Of defective pictures without masks: the cells of all their views, and the most views of each.
+_BAG_CELLS, _MOST_BAGS = 400_000, 64
+# Their share of the examples of defects, where the rest are drawn flaws.
+_BAG_SHARE = 0.75
 # Sides in cells: of views of any part, of those around a defect, and of those for a drawn one.
 _VIEW, _AROUND, _DRAWN = 32, 10, 7
 _ALIKE = Variation(
@@ -39,63 +52,131 @@ _FALSE_ALARMS = 0.03
 _FAINT = 0.3
 
 
+class Defects(Task):
+    drawing, quality_name = "heat", "picture ROC area"
+
+    def learn(self, frames: TrainingFrames, recipe: NetworkRecipe) -> Learnt:
+        return _learn(frames, recipe)
+
+    def answer(self, scored: Scored) -> Answer:
+        return alarm(scored.model, [scored.grid], GOOD)
+
+    def draw(self, scored: Scored) -> Image:
+        return draw_heat(scored.image, scored.model.confidence(scored.grid), scored.model.cell)
+
+    def score(self, model: NetworkModel, data: Dataset, pictures: Pictures) -> list[DefectScores]:
+        samples = data.by_picture
+
+        def judged(frame: Frame) -> _Judged:
+            if samples[frame.path].located and not frame.alone:
+                raise InputError(
+                    "a mask belongs to one picture; save the frames as files of their own"
+                )
+            mask = samples[frame.path].defects(frame_size(frame.pixels))
+            return _Judged.of(Scored.of(model, frame.pixels, frame.bits).grid, mask, model.cell)
+
+        return [_scores([row for _, row in track(pictures.each(judged), "pictures")], model)]
+
+    def evidence(
+        self, model: NetworkModel, sample: Sample, frame: Size, scores: Integers
+    ) -> tuple[Integers, int] | None:
+        """The worst score, and whether the picture is defective."""
+        if not sample.labelled or not scores.size:
+            return None
+        return scores.max(axis=(-2, -1)), _is_defective(sample.defects(frame))
+
+    def quality(self, evidence: Integers, truth: Integers) -> float | None:
+        return roc_area(evidence, truth)
+
+
+class _Judged(NamedTuple):
+    """A picture's scores beside the truth. Where a defect has no mask, its cells are left out."""
+
+    worst: int
+    defective: bool
+    cell_scores: Integers
+    cell_truth: Flags
+
+    @classmethod
+    def of(cls, scores: Integers, mask: Flags | None, cell: Size) -> Self:
+        truth = np.zeros(0, bool) if mask is None else cell_truth(mask, cell).ravel()
+        return cls(int(scores.max()), _is_defective(mask), scores.ravel()[: len(truth)], truth)
+
+
 class _Trial(NamedTuple):
     """A held-out picture as it is, and in `views` with the grid of cells moved."""
 
     coordinates: Integers
-    truth: Flags
-    defective: bool
+    mask: Flags | None
     views: list[Grid]
 
     @classmethod
-    def of(cls, camera: Camera, image: Image, mask: Flags, looks: int) -> Self:
-        config, views = camera.config, [_grid(camera, image, mask)]
+    def of(cls, camera: Camera, image: Image, mask: Flags | None, looks: int) -> Self:
+        config = camera.config
+        if mask is None:
+            return cls(cell_coordinates(image, config), mask, [Grid.of_bag(camera.cells(image))])
+        views = [_grid(camera, image, mask)]
         for slack in camera.random.integers(config.cell, size=(looks, 2)):
             view = camera.anywhere(image, frame_size(image) - slack)
             views.append(_grid(camera, view.of(image), view.of_mask(mask)))
-        truth = cell_truth(mask, config.cell)
-        return cls(cell_coordinates(image, config), truth, bool(mask.any()), views)
+        return cls(cell_coordinates(image, config), mask, views)
 
 
-def train_defects(
-    masks: Mapping[Path, Path | None], recipe: NetworkRecipe | None = None, **fields: Any
-) -> TrainedNetwork:
-    """Learn the defects that masks mark. Without any, flaws are drawn into the good pictures.
+def _is_defective(mask: Flags | None) -> bool:
+    return mask is None or bool(mask.any())
 
-    `fields` of `Config` override the defaults.
-    """
-    recipe = recipe or NetworkRecipe()
-    album = Album(masks, fields)
-    album.require_single({path for path, mask in masks.items() if mask})
 
-    def mask_of(number: int) -> Flags:
-        return read_mask(masks[album.paths[number]], album.sizes[number])
+def _scores(pictures: Sequence[_Judged], model: NetworkModel) -> DefectScores:
+    worst, defective, scores, truth = zip(*pictures, strict=True)
+    cells = np.concatenate(scores), np.concatenate(truth)
+    return DefectScores(worst, defective, *cells, model.threshold)
 
-    config, bad = album.config, {n for n in range(len(album)) if mask_of(n).any()}
-    held_good = held_out([number for number in range(len(album)) if number not in bad])
-    held = held_good | held_out(sorted(bad))
+
+def _learn(frames: TrainingFrames, recipe: NetworkRecipe) -> Learnt:
+    """Without any mask, flaws are drawn into the good pictures."""
+
+    def mask_of(number: int) -> Flags | None:
+        return frames.samples[number].defects(frames.sizes[number])
+
+    config, numbers = frames.config, range(len(frames))
+    kinds = [None if (mask := mask_of(number)) is None else bool(mask.any()) for number in numbers]
+    good, masked, unmasked = ([n for n in numbers if kinds[n] is k] for k in (False, True, None))
+    if not good and not masked:
+        raise InputError(
+            f"the folders of {frames.data.source} say that every picture is defective; add a "
+            "folder of good ones, named good"
+        )
+    held_good = held_out(good)
+    held = held_good | held_out(masked) | held_out(unmasked)
     random = np.random.default_rng(recipe.seed)
     camera, still = Camera(config, _ALIKE, random), Camera(config, _STILL, random)
-    cells = recipe.budget(_CELLS) / (len(album) - len(held))
-    defects = recipe.budget(_DEFECTS) / (len(bad - held) or len(album) - len(held))
+    located = {*good, *masked} - held
+    cells = recipe.budget(_CELLS) / len(located)
+    defects = recipe.budget(_DEFECTS) / (len(located.intersection(masked)) or len(located))
+    bag_cells = recipe.budget(_BAG_CELLS) / (len({*unmasked} - held) or 1)
 
     grids: list[Grid] = []
     trials: list[_Trial] = []
     looks = int(np.clip(recipe.budget(_TRIAL_VIEWS) / (len(held) or 1), 1, 16))
-    for number, image in album.read("views"):
+    for number, image in frames.read("views"):
         mask = mask_of(number)
         if number in held:
             trials.append(_Trial.of(still, image, mask, looks))
             continue
-        if not held_good and number not in bad:
+        if mask is None:
+            grids += _bags(camera, image, bag_cells)
+            continue
+        if not held_good and not kinds[number]:
             image, strip = cut_strip(image, config.cell)
-            mask = read_mask(None, frame_size(image))
+            mask = np.zeros(image.shape[:2], bool)
             if strip.size:
-                trials.append(_Trial.of(still, strip, read_mask(None, frame_size(strip)), looks))
+                trials.append(_Trial.of(still, strip, np.zeros(strip.shape[:2], bool), looks))
         for view in camera.scattered(image, _VIEW, cells):
             grids.append(_grid(camera, view.of(image), view.of_mask(mask), teach=False))
-        if number in bad or not bad:
-            views = _marked(camera, image, mask, defects) if bad else _drawn(camera, image, defects)
+        if kinds[number] or not masked:
+            views = (
+                _marked(camera, image, mask, defects) if masked else _drawn(camera, image, defects)
+            )
             grids += (_grid(camera, *view) for view in views)
 
     examples = Examples(grids, recipe.window_or(WINDOW))
@@ -103,24 +184,26 @@ def train_defects(
         raise InputError("no defect lies in a whole cell; try a smaller cell")
     if not len(examples.background):
         raise InputError("the masks cover their pictures; a mask is non-zero only on the defect")
-    lesson = Lesson(examples, _slopes if bad else _forgiving_slopes)
-    model = recipe.learn(lesson, HIDDEN, config, task="defects", classes=("defect",))
-    source = f"{counted(len(album), 'picture')}, {len(bad)} with defects"
-    if not bad:
-        source = f"{counted(len(album), 'good picture')}, with flaws drawn in"
+    share = len(unmasked) / (len(unmasked) + len(masked)) if masked else _BAG_SHARE
+    objective = Objective(examples, _slopes if masked else _forgiving_slopes, bags=share)
+    model = recipe.learn(objective, HIDDEN, config, task="defects", classes=(DEFECT,))
+    source = f"{counted(len(frames), 'picture')}, {len(masked) + len(unmasked)} with defects"
+    if len(good) == len(frames):
+        source = f"{counted(len(frames), 'good picture')}, with flaws drawn in"
     if not trials:
-        return TrainedNetwork(model, source, "", None)
+        return Learnt(model, source)
 
     model = model.replace(threshold=_threshold(model, trials))
-    scores = [model.scores_from(trial.coordinates).ravel() for trial in trials]
-    found = DefectScores(
-        [part.max() for part in scores],
-        [trial.defective for trial in trials],
-        np.concatenate(scores),
-        np.concatenate([trial.truth for trial in trials], axis=None),
-        model.threshold,
-    )
-    return TrainedNetwork(model, source, held_part(len(held), len(trials)), found)
+    judged = [_Judged.of(model.scores_from(t.coordinates), t.mask, model.cell) for t in trials]
+    return Learnt(model, source, held_part(len(held), len(trials)), _scores(judged, model))
+
+
+def _bags(camera: Camera, image: Image, cells: float) -> Iterator[Grid]:
+    """Views of nearly all of a picture whose defect may be anywhere, with about so many `cells`."""
+    frame, cell = np.array(frame_size(image)), camera.config.cell
+    for _ in range(np.clip(camera.about(cells / np.prod(frame // cell)), 1, _MOST_BAGS)):
+        view = camera.anywhere(image, frame - camera.random.integers(cell))
+        yield Grid.of_bag(camera.cells(view.of(image)))
 
 
 def _grid(camera: Camera, image: Image, mask: Flags, *, teach: bool = True) -> Grid:

@@ -34,7 +34,7 @@ _LEVELS = np.array(WEIGHTS, np.float32)
 
 
 @dataclass(frozen=True)
-class Lesson:
+class Objective:
     """What to learn. The first `classes` outputs are logits, which background should keep low."""
 
     examples: Examples
@@ -43,6 +43,7 @@ class Lesson:
     classes: int = 1
     background: float = 0.5  # its share of a batch
     hard: float = 0.5  # the share of that which is drawn by how near it comes to firing
+    bags: float = 0  # the share of the marked cells of a batch that comes from bags, if any
     extras: tuple[float, ...] = ()  # the usual value of each further output
     extra_unit: float = 1  # the score that stands for one in those
 
@@ -54,10 +55,11 @@ class Fitted(NamedTuple):
 
 
 @one_blas_thread()
-def fit(lesson: Lesson, hidden: int, steps: int, random: np.random.Generator) -> Fitted:
-    learner, examples = _Learner(lesson, hidden, random), lesson.examples
+def fit(objective: Objective, hidden: int, steps: int, random: np.random.Generator) -> Fitted:
+    learner, examples = _Learner(objective, hidden, random), objective.examples
     length, half = -(-steps // ROUNDS), ROUNDS // 2
-    plain = round(BATCH * lesson.background) if len(examples.background) else 0
+    plain = round(BATCH * objective.background) if len(examples.background) else 0
+    logits = np.zeros(len(examples.cells), np.float32)
     for number in track(range(ROUNDS), "training"):
         along = np.arange(length) / length
         if number < half:
@@ -67,12 +69,16 @@ def fit(lesson: Lesson, hidden: int, steps: int, random: np.random.Generator) ->
                 floats = learner.arrays()
             learner.round_weights((number + 1 - half) / half)
             rates = 0.5 * (1 - along) * (1 - 0.7 * (number - half) / half)
-        marked = random.integers(len(examples.marked), size=(length, BATCH - plain))
+        hard, shape = int(plain * objective.hard), (length, BATCH - plain)
+        if hard and number % 2:
+            logits = examples.each_cell(learner.first_logits)
+        if examples.bags.any():
+            marked = examples.draw_marked(logits, objective.bags, shape, random)
+        else:
+            marked = random.integers(len(examples.marked), size=shape)
         background = random.choice(examples.background, (length, plain))
-        if number and (hard := int(plain * lesson.hard)):
-            if number % 2:
-                logits = examples.each_cell(learner.first_logits)[examples.background]
-                odds = logistic(logits).astype(float) + 1e-9
+        if number and hard:
+            odds = logistic(logits[examples.background]).astype(float) + 1e-9
             chosen = random.choice(examples.background, (length, hard), p=odds / odds.sum())
             background[:, :hard] = chosen
         for batch in zip(marked, background, _RATE * rates, strict=True):
@@ -122,8 +128,8 @@ class _Parameter:
 class _Learner:
     """The network in floats, on centred coordinates. The centre ends up in the hidden biases."""
 
-    def __init__(self, lesson: Lesson, hidden: int, random: np.random.Generator) -> None:
-        self.lesson, examples = lesson, lesson.examples
+    def __init__(self, objective: Objective, hidden: int, random: np.random.Generator) -> None:
+        self.objective, examples = objective, objective.examples
         drawn = [
             random.choice(part, 4000)
             for part in (examples.marked, examples.background)
@@ -144,19 +150,19 @@ class _Learner:
             np.clip(np.round(np.log2(np.sqrt(spreads.sum()) / 6.4)), 0, MAX_HIDDEN_SHIFT)
         )
 
-        terms, outputs = examples.window.pixels * hidden, lesson.classes + len(lesson.extras)
+        terms, outputs = examples.window.pixels * hidden, objective.classes + len(objective.extras)
         self.hidden_weights = _Parameter(random.normal(0, 2, (hidden, len(self.centre))))
         self.hidden_biases = _Parameter(np.full(hidden, 4))
         self.output_weights = _Parameter(random.normal(0, 0.5, (outputs, terms)))
-        self.output_biases = _Parameter([0] * lesson.classes + [*lesson.extras], pace=0.1)
+        self.output_biases = _Parameter([0] * objective.classes + [*objective.extras], pace=0.1)
         self.log_unit = _Parameter([np.log(8 * np.sqrt(terms))], pace=0.02)
         self.rounding = False
 
     @property
     def units(self) -> Values:
         """For each output, the score that stands for one."""
-        units = np.full(len(self.output_biases.values), self.lesson.extra_unit, np.float32)
-        units[: self.lesson.classes] = np.exp(self.log_unit.values)
+        units = np.full(len(self.output_biases.values), self.objective.extra_unit, np.float32)
+        units[: self.objective.classes] = np.exp(self.log_unit.values)
         return units
 
     def round_weights(self, progress: float) -> None:
@@ -179,7 +185,7 @@ class _Learner:
         return logits
 
     def step(self, marked: Indices, background: Indices, rate: float) -> None:
-        examples, classes, units = self.lesson.examples, self.lesson.classes, self.units
+        examples, classes, units = self.objective.examples, self.objective.classes, self.units
         cells, inside = examples.windows(np.concatenate([examples.marked[marked], background]))
         centred = cells.reshape(inside.size, -1) - self.centre
         hidden = self.hidden(centred)
@@ -189,7 +195,7 @@ class _Learner:
         outputs, count = sums + self.output_biases.values, len(marked)
 
         slopes = np.zeros_like(outputs)
-        slopes[:count] = self.lesson.slopes(outputs[:count], examples.targets[marked])
+        slopes[:count] = self.objective.slopes(outputs[:count], examples.targets[marked])
         slopes[count:, :classes] = shares(outputs[count:, :classes])
         # Rounding is passed straight through, and saturation is not.
         behind = (slopes / units @ self.output_weights.values).reshape(hidden.shape)
@@ -218,4 +224,4 @@ class _Learner:
 
     def _filters(self) -> Values:
         weights = self.output_weights.values
-        return weights.reshape(len(weights), *self.lesson.examples.window[::-1], -1)
+        return weights.reshape(len(weights), *self.objective.examples.window[::-1], -1)

@@ -17,12 +17,20 @@ class Grid(NamedTuple):
     background: Flags  # (rows, columns): cells that should not fire
     marked: Flags  # (rows, columns): cells with something to say
     targets: NDArray[Any]  # what each marked cell should say, in raster order
+    bag: bool = (
+        False  # whether just some of the marked cells should say it, and it is unknown which
+    )
 
     @classmethod
     def of_class(cls, coordinates: Integers, label: int | None) -> Self:
         """Cells that all have one label, or are all background."""
         marked = np.full(coordinates.shape[:2], label is not None)
         return cls(coordinates, ~marked, marked, np.full(marked.sum(), label or 0, np.int16))
+
+    @classmethod
+    def of_bag(cls, coordinates: Integers) -> Self:
+        """Cells of which at least one should fire."""
+        return cls.of_class(coordinates, 1)._replace(bag=True)
 
 
 class Examples:
@@ -37,6 +45,23 @@ class Examples:
         self.background = np.flatnonzero(np.concatenate([g.background.ravel() for g in grids]))
         self.marked = np.flatnonzero(np.concatenate([grid.marked.ravel() for grid in grids]))
         self.targets = np.concatenate([grid.targets for grid in grids])
+        self.bags = np.array([grid.bag for grid in grids])
+
+    def draw_marked(
+        self, logits: Values, bag_share: float, shape: tuple[int, int], random: np.random.Generator
+    ) -> Indices:
+        """Places in `marked`. The bags have `bag_share` of them, each mostly at its highest logits.
+
+        That is the slope of a soft maximum over the bag, so a label for a whole picture teaches
+        the cells that best explain it.
+        """
+        grids = np.searchsorted(self.starts, self.marked, side="right") - 1
+        peaks = np.maximum.reduceat(logits, self.starts[:-1])
+        weights = np.exp((logits[self.marked] - peaks[grids]).clip(min=-50), dtype=float)
+        weights *= bag_share / self.bags.sum() / np.bincount(grids, weights)[grids]
+        single = ~self.bags[grids]
+        weights[single] = (1 - bag_share) / max(single.sum(), 1)
+        return random.choice(len(weights), shape, p=weights / weights.sum())
 
     def windows(self, centres: Indices) -> tuple[Integers, Flags]:
         """The cells (m, taps, inputs) around each centre, and which of them are on the grid."""

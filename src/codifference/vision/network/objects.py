@@ -1,30 +1,37 @@
-"""Training a network that finds objects over several scales, and gives the box of each."""
+"""The task of finding objects over several scales, with the box of each."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
-from pathlib import Path
-from typing import Any, Self
+from functools import partial
+from types import MappingProxyType
+from typing import Self
 
 import numpy as np
 
+from codifference.golden.extract import frame_size
 from codifference.golden.network.layers import MAX_WINDOW_SIDE
 from codifference.golden.network.model import MAX_SCALES, NetworkModel, check_scale
 from codifference.golden.network.scaler import WHOLE
 from codifference.support.arrays import Integers, Values
 from codifference.support.errors import InputError, naming
+from codifference.support.frames import Pictures
+from codifference.support.images import Image
 from codifference.support.logistic import logistic, logit
 from codifference.support.regions import Regions, check_regions
 from codifference.support.sizes import Size
-from codifference.vision.boxes import Boxes
-from codifference.vision.decisions import Decisions
-from codifference.vision.metrics import BoxScores, best_threshold
-from codifference.vision.network.album import Album, held_out
-from codifference.vision.network.descent import Lesson
+from codifference.support.text import counted
+from codifference.vision.boxes import Boxes, Detections
+from codifference.vision.data.dataset import Dataset
+from codifference.vision.drawing import draw_boxes
+from codifference.vision.metrics import Answer, BoxScores, best_threshold
+from codifference.vision.network.descent import Objective
 from codifference.vision.network.examples import Examples, Grid
-from codifference.vision.network.recipe import NetworkRecipe, TrainedNetwork, counted
+from codifference.vision.network.frames import TrainingFrames, held_out
+from codifference.vision.network.recipe import NetworkRecipe
+from codifference.vision.network.task import Learnt, Scored, Task, alarm
 from codifference.vision.network.views import Camera, Variation
-from codifference.vision.search import Search
+from codifference.vision.scoring import box_scores
+from codifference.vision.search import Candidates, Search
 
 CELL = Size(8, 8)
 HIDDEN = 16
@@ -38,6 +45,7 @@ _SCALE_RATIO = 1.35
 _SMALLEST_SCALE = 5 / WHOLE
 # An edge's output counts 32nds of a pixel in cells of 8×8, and is learnt in cell sides.
 _EDGE_UNIT = 256
+_CANDIDATES = 20_000
 
 
 @dataclass(frozen=True)
@@ -87,24 +95,39 @@ class Geometry:
         return Grid(coordinates, background & ~marked, marked, edges[marked])
 
 
-def train_objects(
-    marked: Mapping[Path, Regions], recipe: NetworkRecipe | None = None, **fields: Any
-) -> TrainedNetwork:
-    """Learn the objects marked in pictures. `fields` of `Config` override the defaults.
+class Objects(Task):
+    drawing = "boxes"
+    defaults = MappingProxyType({"features": "texture", "cell": CELL})
 
-    Whatever is not marked is taken as background.
-    """
-    recipe = recipe or NetworkRecipe()
-    if not any(map(len, marked.values())):
-        raise InputError("training needs at least one box")
-    album = Album(marked, fields, features="texture", cell=CELL)
-    album.require_single({path for path, regions in marked.items() if len(regions)})
-    config, boxes = album.config, [marked[path] for path in album.paths]
-    for path, size, regions in zip(album.paths, album.sizes, boxes, strict=True):
-        with naming(path):
+    def learn(self, frames: TrainingFrames, recipe: NetworkRecipe) -> Learnt:
+        return _learn(frames, recipe)
+
+    def answer(self, scored: Scored) -> Answer:
+        return alarm(scored.model, scored.scores.values(), "none")
+
+    def draw(self, scored: Scored) -> Image:
+        found = Search().select(*_candidates(scored), frame_size(scored.image))
+        return draw_boxes(scored.image, found)
+
+    def score(self, model: NetworkModel, data: Dataset, pictures: Pictures) -> list[BoxScores]:
+        return [box_scores(partial(_detect, model), data, pictures)]
+
+    def backdrop(self, scored: Scored) -> Image:
+        return scored.image
+
+    def candidates(self, scored: Scored, label: int, search: Search) -> Candidates:
+        return _candidates(scored)
+
+
+def _learn(frames: TrainingFrames, recipe: NetworkRecipe) -> Learnt:
+    """Whatever is not marked is taken as background."""
+    config, marked = frames.config, frames.data.boxes
+    boxes = [marked[sample.picture] for sample in frames.samples]
+    for sample, size, regions in zip(frames.samples, frames.sizes, boxes, strict=True):
+        with naming(sample.picture):
             check_regions(regions, size)
     full = [number for number, regions in enumerate(boxes) if len(regions)]
-    held = held_out(full) and held_out(full) | held_out(sorted({*range(len(album))} - {*full}))
+    held = held_out(full) and held_out(full) | held_out(sorted({*range(len(frames))} - {*full}))
     objects = np.concatenate([boxes[number] for number in full if number not in held])
     geometry = Geometry.of(objects, config.cell)
     check_scale(geometry.scales[-1], config)
@@ -113,9 +136,9 @@ def train_objects(
     camera = Camera(config, _ALIKE, random := np.random.default_rng(recipe.seed))
     scales = np.array(geometry.scales, float)
     # Each view is seen at every scale, and this many of its cells are then one at full scale.
-    cells = recipe.budget(_CELLS) / (len(album) - len(held)) / (scales**2).sum()
+    cells = recipe.budget(_CELLS) / (len(frames) - len(held)) / (scales**2).sum()
     grids: list[Grid] = []
-    for number, image in album.read("views"):
+    for number, image in frames.read("views"):
         if number in held:
             continue
         for view in camera.scattered(image, int(_VIEW / scales[0]), cells):
@@ -141,21 +164,21 @@ def train_objects(
     side = 1 << round(np.log2(config.cell.pixels) / 2)
     examples.targets /= side
     usual = tuple(examples.targets.mean(axis=0))
-    lesson = Lesson(examples, _slopes, hard=0.7, extras=usual, extra_unit=_EDGE_UNIT)
+    objective = Objective(examples, _slopes, hard=0.7, extras=usual, extra_unit=_EDGE_UNIT)
     box_shift = (_EDGE_UNIT // side).bit_length() - 1
     job = {"task": "boxes", "classes": ("object",), "scales": geometry.scales}
-    model = recipe.learn(lesson, HIDDEN, config, box_shift=box_shift, **job)
+    model = recipe.learn(objective, HIDDEN, config, box_shift=box_shift, **job)
     # The shift rounds down.
     model.layers.output_biases[1:] += (1 << box_shift) // 2
-    source = f"{counted(sum(map(len, boxes)), 'box')} in {counted(len(album), 'picture')}"
+    source = f"{counted(sum(map(len, boxes)), 'box')} in {counted(len(frames), 'picture')}"
     if not held:
-        return TrainedNetwork(model, source, "", None)
+        return Learnt(model, source)
 
     def tried(model: NetworkModel) -> BoxScores:
         search = Search(limit=10 + 2 * max(map(len, boxes)), min_score=0)
         found = (
-            (Decisions.of(model, image, config.pixel_bits).boxes(search), boxes[number])
-            for number, image in album.read("held out")
+            (_detect(model, image, search, config.pixel_bits), boxes[number])
+            for number, image in frames.read("held out")
             if number in held
         )
         return BoxScores.of(found, 0.5)
@@ -165,7 +188,20 @@ def train_objects(
         scores = model.logit_unit * logit(first.scores, 1e-12)
         cut = best_threshold(scores, first.right, first.objects - first.right.sum())
         model = model.replace(threshold=int(np.floor(cut)))
-    return TrainedNetwork(model, source, counted(len(held), "picture"), tried(model))
+    return Learnt(model, source, counted(len(held), "picture"), tried(model))
+
+
+def _candidates(scored: Scored) -> Candidates:
+    model, grids = scored.model, scored.scores.items()
+    boxes = np.vstack([model.boxes(grid, scale).reshape(-1, 4) for scale, grid in grids])
+    scores = np.vstack([grid.reshape(-1, grid.shape[-1]) for _, grid in grids])
+    # Ranked by the integers, which still differ where confidences have reached 1.
+    best = np.argsort(-scores[:, 0], kind="stable")[:_CANDIDATES]
+    return boxes[best], model.confidence(scores[best])
+
+
+def _detect(model: NetworkModel, image: Image, search: Search, bits: int | None) -> Detections:
+    return search.select(*_candidates(Scored.of(model, image, bits)), frame_size(image))
 
 
 def _slopes(outputs: Values, truth: Values) -> Values:

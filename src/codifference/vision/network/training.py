@@ -1,40 +1,66 @@
 """Training a network on whatever kind of data the user has."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from codifference.support.errors import InputError
-from codifference.support.folders import class_folders
-from codifference.vision.boxes import has_boxes, read_boxes
-from codifference.vision.network.classes import train_classes
-from codifference.vision.network.defects import train_defects
-from codifference.vision.network.masks import find_masks, is_mvtec, mask_folder
-from codifference.vision.network.objects import train_objects
-from codifference.vision.network.recipe import NetworkRecipe, TrainedNetwork
-
-_HIDDEN = (".", "@", "__MACOSX")
+from codifference.golden.network.model import UNSCALED
+from codifference.support.text import counted
+from codifference.vision.data.dataset import Dataset
+from codifference.vision.data.reader import Paths, read_dataset
+from codifference.vision.model import Trained
+from codifference.vision.network.frames import TrainingFrames
+from codifference.vision.network.model import Network
+from codifference.vision.network.recipe import NetworkRecipe
+from codifference.vision.network.task import Learnt
+from codifference.vision.network.tasks import TASKS
+from codifference.vision.pictures import Fields
 
 
 def train_network(
-    data: Path | str | Sequence[Path | str],
+    data: Paths | Dataset,
     masks: Path | str | None = None,
     recipe: NetworkRecipe | None = None,
     **fields: Any,
-) -> TrainedNetwork:
-    """Learn from boxes, pictures with masks, class folders, or one folder of good pictures.
+) -> Trained[Network]:
+    """Learn from boxes, masks, folders of good and bad pictures, good ones alone, or classes.
 
     `fields` of `Config` describe the video core in front of the network.
     """
-    paths = [Path(data)] if isinstance(data, Path | str) else [Path(path) for path in data]
-    if masks or any(mask_folder(path) or is_mvtec(path) for path in paths):
-        found = find_masks(paths, masks)
-        if not any(found.values()) and not all(map(is_mvtec, paths)):
-            raise InputError(f"no mask has the stem of a picture in {paths[0]}")
-        return train_defects(found, recipe, **fields)
-    if all(map(has_boxes, paths)):
-        return train_objects(read_boxes(paths), recipe, **fields)
-    folders = paths if len(paths) > 1 or paths[0].is_file() else paths[0].iterdir()
-    if sum(path.is_dir() and not path.name.startswith(_HIDDEN) for path in folders) > 1:
-        return train_classes(class_folders(paths), recipe, **fields)
-    return train_defects(find_masks(paths), recipe, **fields)
+    dataset = (data if isinstance(data, Dataset) else read_dataset(data, masks)).labelled()
+    task = TASKS[dataset.task]
+    frames = TrainingFrames(dataset, fields, **task.defaults)
+    learnt = task.learn(frames, recipe or NetworkRecipe())
+    model = Network(**vars(learnt.model)).replace(training_set=frames.training_set)
+    return Trained(model, dataset, _report(learnt), _figures(learnt))
+
+
+def fit_network(data: Dataset, options: Mapping[str, Any], fields: Fields) -> Trained[Network]:
+    return train_network(data, recipe=NetworkRecipe(**options), **fields)
+
+
+def _figures(learnt: Learnt) -> dict[str, Any]:
+    model = learnt.model
+    return {
+        "task": model.task,
+        "classes": list(model.classes),
+        "features": list(model.config.features),
+        "cell": str(model.cell),
+        "hidden": model.layers.hidden,
+        "window": str(model.layers.window),
+        "scales": [str(scale) for scale in model.scales],
+        "threshold": model.threshold,
+        "held_out": learnt.scores.as_dict() if learnt.scores else None,
+    }
+
+
+def _report(learnt: Learnt) -> str:
+    model, layers = learnt.model, learnt.model.layers
+    scales = f", at {counted(len(model.scales), 'scale')}" if model.scales != (UNSCALED,) else ""
+    heading = (
+        f"a network from {learnt.source}\n{model.cell} cells of {','.join(model.config.features)}"
+        f", {layers.hidden} hidden units, a {layers.window} window{scales}\n"
+    )
+    if learnt.scores is None:
+        return f"{heading}too few pictures to hold any out, so the threshold is untested"
+    return f"{heading}held out, to set the threshold: {learnt.part}\n{learnt.scores.headline()}"

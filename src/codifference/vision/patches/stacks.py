@@ -1,7 +1,7 @@
 """Stacks of aligned grey patches, (n, height, width), from arrays, pictures and .npy files."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from codifference.golden.config import MAX_REGION_PIXELS
 from codifference.golden.extract import GREY_WEIGHTS
 from codifference.support.errors import InputError
-from codifference.support.folders import class_folders, find_images
+from codifference.support.folders import STACKS, find_images
 from codifference.support.guard import note_input
 from codifference.support.images import from_pillow, read_frames
 from codifference.support.sizes import Size, SizeLike, parse_size
@@ -71,11 +71,6 @@ def grey(colours: NDArray[Any]) -> NDArray[Any]:
     return np.asarray(levels, colours.dtype)
 
 
-def patch_files(paths: Iterable[Path | str]) -> list[Path]:
-    """The files named, with each folder replaced by the pictures and .npy stacks under it."""
-    return find_images(paths, also=".npy")
-
-
 def read_patch_file(path: Path, size: Size | None = None) -> Patches:
     """The patches of a .npy stack, or the frames of a picture file."""
     if not _is_stack(path):
@@ -95,19 +90,12 @@ def read_patch_file(path: Path, size: Size | None = None) -> Patches:
 
 def read_patches(paths: Iterable[Path | str], size: Size | None = None) -> Patches:
     """One stack of all the patches in these pictures, .npy stacks and folders."""
-    files = patch_files(paths)
+    files = find_images(paths, also=STACKS)
     return join_patches(list(_read_alike(files, size)))
 
 
-def read_classes(paths: Sequence[Path | str]) -> dict[str, Patches]:
-    """The patches of each class, by name.
-
-    Each path is a class: a folder, or a .npy stack. A folder alone holds one such entry a class.
-    """
-    for source in map(Path, paths):
-        if not source.is_dir() and not _is_stack(source):
-            raise InputError(f"{source} is not a class; name a folder or a .npy stack")
-    files = class_folders(paths, also=".npy")
+def read_classes(files: Mapping[str, Sequence[Path]]) -> dict[str, Patches]:
+    """The patches of each class, from its pictures and .npy stacks."""
     stacks = _read_alike([file for members in files.values() for file in members])
     return {name: join_patches([next(stacks) for _ in members]) for name, members in files.items()}
 
@@ -135,7 +123,7 @@ def _read_alike(files: Sequence[Path], size: Size | None = None) -> Iterator[Pat
 
 
 def _is_stack(path: Path) -> bool:
-    return path.suffix.lower() == ".npy"
+    return path.suffix.lower() == STACKS
 
 
 def _unflattened(rows: NDArray[Any], size: Size | None, source: object) -> NDArray[Any]:

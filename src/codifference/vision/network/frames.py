@@ -1,9 +1,8 @@
 """The pictures that a network learns from, and the part of them that is held out."""
 
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from itertools import pairwise
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,30 +14,34 @@ from codifference.golden.features import CHANNELS, PRESETS
 from codifference.golden.network.model import grey_levels
 from codifference.support.errors import InputError, naming
 from codifference.support.images import Image
+from codifference.support.model_archives import TrainingSet
 from codifference.support.progress import track
 from codifference.support.sizes import Size
-from codifference.vision.pictures import has_colour, prepared, training_pictures
+from codifference.support.text import counted
+from codifference.vision.data.dataset import Dataset, Sample
+from codifference.vision.pictures import has_colour, prepared, training_pictures, training_set
 
 _DEEPEST = 12
 _RUNS, _EVERY = 15, 5
 
 
-class Album:
+class TrainingFrames:
     """Frames by number, and the core for them. Each pass reads them anew, so any number will do.
 
     `fields` of `Config`, or a whole one as `config`, override `defaults` and what the pictures
     suggest. The video core takes 12 bits at most, so deeper pictures lose their lowest.
     """
 
-    def __init__(self, files: Iterable[Path], fields: dict[str, Any], **defaults: Any) -> None:
-        self.pictures, given = training_pictures(files, fields), dict(fields)
+    def __init__(self, data: Dataset, fields: dict[str, Any], **defaults: Any) -> None:
+        self.data, by_picture = data, data.by_picture
+        self.pictures, given = training_pictures(by_picture, fields), dict(fields)
         if whole := given.pop("config", None):
             given = asdict(resolve_config(whole, {}, **given)) | {"core": "video"}
         seen = [
             (frame.path, frame_size(frame.pixels), has_colour(frame.pixels))
             for frame in track(self.pictures, "pictures")
         ]
-        self.paths: list[Path] = [path for path, _, _ in seen]
+        self.samples: list[Sample] = [by_picture[path] for path, _, _ in seen]
         self.sizes: list[Size] = [size for _, size, _ in seen]
         in_colour = given.get("pixel_format", "rgb") in ("rgb", "rgb565")
         if in_colour and any(colour for _, _, colour in seen):
@@ -47,18 +50,22 @@ class Album:
         self.config = Config.of(**{"core": "video", **defaults, **given, "pixel_bits": bits})
         if self.config.core != "video":
             raise InputError("a network runs behind the video core; leave out core")
-        for path, size in zip(self.paths, self.sizes, strict=True):
+        for path, size, _ in seen:
             if np.less(size, self.config.cell).any():
                 raise InputError(f"{path} is {size}, smaller than the cell of {self.config.cell}")
+        for sample, following in pairwise(self.samples):
+            if sample is following and sample.located:
+                raise InputError(
+                    f"{sample.picture} has several frames; save the marked ones as files"
+                )
 
     def __len__(self) -> int:
-        return len(self.paths)
+        return len(self.samples)
 
-    def require_single(self, marked: Container[Path]) -> None:
-        """A mask or a box says nothing of which frame it is for."""
-        for path, following in pairwise(self.paths):
-            if path == following and path in marked:
-                raise InputError(f"{path} has several frames; save the marked ones as files")
+    @property
+    def training_set(self) -> TrainingSet:
+        """A camera's dark frames are still its frames, so none is too dark to be read as these."""
+        return training_set(self.pictures, darkest=0)
 
     def read(self, label: str) -> Iterator[tuple[int, Image]]:
         """Each frame's number and pixels, which are grey unless the features need colour."""
@@ -76,7 +83,7 @@ def held_out(numbers: Sequence[int]) -> set[int]:
 
 
 def cut_strip(image: Image, cell: Size) -> tuple[Image, Image]:
-    """Of a picture with too few fellows: the part that trains, and a last sixth to hold out.
+    """Of a picture with too few others like it: the part that trains, and a last sixth to hold out.
 
     The strip is empty if it would hold no cell.
     """
@@ -84,3 +91,9 @@ def cut_strip(image: Image, cell: Size) -> tuple[Image, Image]:
     length, side = image.shape[axis], cell[1 - axis]
     kept, strip = np.split(image, [length - round(length / 6 / side - 0.25) * side], axis)
     return kept, strip
+
+
+def held_part(pictures: int, total: int) -> str:
+    """Whatever of the `total` is not a whole picture is a strip of one."""
+    parts = {"picture": pictures, "strip": total - pictures}
+    return " and ".join(counted(count, noun) for noun, count in parts.items() if count)

@@ -1,0 +1,1 @@
+"""Labelled data: from the files that a user gives to samples, with every file accounted for."""

@@ -1,0 +1,165 @@
+"""Telling masks from photographs, and giving each to its picture."""
+
+import re
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+
+from codifference.support.errors import InputError
+from codifference.support.folders import STACKS, VIDEO_SUFFIXES, folded, list_folder, subfolders
+from codifference.vision.data.inventory import Inventory, parent_of
+from codifference.vision.data.layout import Layout
+from codifference.vision.data.masks import ground_share, looks_like_masks, spread
+from codifference.vision.data.names import GOOD, absolute_parts, beginnings, place, says_labels
+from codifference.vision.data.pairing import Pairing, Place
+
+_NEVER_MASKS = {STACKS, *VIDEO_SUFFIXES}
+_MOST_PARALLEL_FOLDERS = 16
+
+
+def take_masks(inventory: Inventory, folder: Path | None) -> dict[Path, Path | None]:
+    """Each mask in `folder`, or else among the pictures, with its picture if it has one."""
+    found = _masks_among(inventory.pictures, several=len(inventory.given) > 1)
+    places: Mapping[Path, Place] = {}
+    if folder:
+        places = _masks_in(folder, inventory)
+        listed = {absolute_parts(mask) for mask in places}
+        unasked = (mask for mask in found if absolute_parts(mask) not in listed)
+        inventory.leave_out(unasked, f"as masks outside {folder}")
+        found += [file for file in inventory.pictures if absolute_parts(file) in listed]
+    gone = set(found)
+    inventory.pictures = {p: given for p, given in inventory.pictures.items() if p not in gone}
+    if not places and not found:
+        return {}
+    pairing = _pairing(inventory)
+    places = places or {mask: pairing.place_of(mask.parent) for mask in found}
+    owners = {mask: pairing.by_any_name(mask, where) for mask, where in places.items()}
+    orphans = {mask: places[mask] for mask, picture in owners.items() if not picture}
+    owners |= _sorted_by_kind(orphans, places, pairing)
+    if folder and looks_like_masks([mask for mask in owners if owners[mask]]) is False:
+        raise InputError(f"{folder} holds photographs, where masks have a few flat colours")
+    return owners
+
+
+def masks_beside(inventory: Inventory) -> dict[Path, Path | None]:
+    """Masks that were not given, in a parallel tree. Those of other pictures do not matter."""
+    owners: dict[Path, Path | None] = {}
+    for listing in inventory.labels_beside():
+        pairing = _pairing(inventory)
+        paired = {
+            mask: picture
+            for mask in listing.pictures
+            if (picture := pairing.by_any_name(mask, pairing.place_of(mask.parent), strict=True))
+        }
+        owners |= paired if looks_like_masks([*paired]) else {}
+    return owners
+
+
+def refuse_unnamed_masks(inventory: Inventory) -> None:
+    """A folder of flat pictures, named as the photographs beside it, may be masks or a class."""
+    tops: dict[Path, list[Path]] = {}
+    for picture, given in inventory.pictures.items():
+        below = picture.parts[len(given.parts) : -1]
+        if below and picture.suffix.lower() not in _NEVER_MASKS:
+            tops.setdefault(given / below[0], []).append(picture)
+    if len(inventory.given) > 1 or not 1 < len(tops) <= _MOST_PARALLEL_FOLDERS:
+        return
+    stems = {top: {folded(file.stem): file for file in files} for top, files in tops.items()}
+    for top, files in tops.items():
+        few = spread(files, 5)
+        names = [key for file in few for key in (folded(file.stem), *beginnings(folded(file.stem)))]
+        twins = [
+            own[key] for other, own in stems.items() if other != top for key in names if key in own
+        ]
+        if twins and looks_like_masks(few) and looks_like_masks(twins) is False:
+            shares = [ground_share(file) for file in few]
+            if 0.7 < min(shares) < 1:
+                raise InputError(
+                    f"{top} looks like masks of pictures such as {twins[0]}; if so, give it with "
+                    "--masks, and if it is a class, name the class folders one by one"
+                )
+
+
+def _masks_among(pictures: Mapping[Path, Path], *, several: bool) -> list[Path]:
+    """The files that are named as masks or for another file, and that look like masks.
+
+    Files that are named alike are judged together, by a few of them.
+    """
+
+    @cache
+    def label_folder(folder: Path, given: Path) -> str:
+        names = folder.parts[len(given.parts) :]
+        own = absolute_parts(given)[-1]
+        counts = given.is_dir() and (several or not place(own))
+        return next(filter(says_labels, (*names, *[own] * counts)), "")
+
+    stills = [file for file in pictures if file.suffix.lower() not in _NEVER_MASKS]
+    by_stem: dict[tuple[Path, str], list[Path]] = {}
+    for file in stills:
+        by_stem.setdefault((file.parent, folded(file.stem)), []).append(file)
+
+    named: dict[tuple[str, ...], list[Path]] = {}
+    # By the end of the stem and the file's suffix: each file, with the one that it is named for.
+    derived: dict[tuple[str, str], dict[Path, Path]] = {}
+    for (folder, stem), files in by_stem.items():
+        for file in files:
+            suffix, within = file.suffix.lower(), label_folder(folder, pictures[file])
+            if within or says_labels(file.stem):
+                named.setdefault((within, suffix, str(says_labels(file.stem))), []).append(file)
+                continue
+            for key in (stem, *beginnings(stem)):
+                if others := [other for other in by_stem.get((folder, key), ()) if other != file]:
+                    derived.setdefault((_numberless(stem[len(key) :]), suffix), {})[file] = others[
+                        0
+                    ]
+                    break
+
+    masks = {m for files in named.values() if looks_like_masks(files) is not False for m in files}
+    for (ending, suffix), pairs in derived.items():
+        if looks_like_masks([*pairs]) and looks_like_masks([*pairs.values()]) is False:
+            folders = {file.parent for file in pairs}
+            alike = (f for f in stills if f.suffix.lower() == suffix and f.parent in folders)
+            orphans = (f for f in alike if _numberless(folded(f.stem)).endswith(ending))
+            masks |= {file for file in orphans if file in pairs or looks_like_masks([file])}
+    return [file for file in stills if file in masks]
+
+
+def _masks_in(folder: Path, inventory: Inventory) -> dict[Path, Place]:
+    """The masks in a folder that the user named for them, each with its place in that folder."""
+    top, listing = absolute_parts(folder), list_folder(folder)
+    if any(absolute_parts(given)[: len(top)] == top for given in inventory.given):
+        # The pictures lie in it too.
+        masks = _masks_among(dict.fromkeys(listing.pictures, folder), several=False)
+    else:
+        masks = listing.pictures
+        if not any(top[: len(parts)] == parts for parts in map(absolute_parts, inventory.given)):
+            inventory.others += listing.others
+            inventory.leave_out(listing.hidden, "hidden, or the output")
+    if not masks:
+        raise InputError(f"{folder} holds no masks")
+    return {mask: place(*mask.parent.parts[len(folder.parts) :]) for mask in masks}
+
+
+def _sorted_by_kind(
+    orphans: Mapping[Path, Place], places: Mapping[Path, Place], pairing: Pairing
+) -> dict[Path, Path | None]:
+    """Masks may lie in a folder for each kind of defect, where the pictures have one folder."""
+    folders = {picture.parent for picture in pairing.pictures}
+    if not orphans or len(folders) != 1:
+        return {}
+    (folder,) = folders
+    neighbours = set(place(*(other.name for other in subfolders(parent_of(folder)))))
+    # Folders named as the pictures' own, or as its neighbours, are for the pictures in those.
+    if any(neighbours.intersection(where[-1:]) for where in places.values()):
+        return {}
+    return {mask: pairing.by_any_name(mask, at[:-1]) for mask, at in orphans.items() if at}
+
+
+def _pairing(inventory: Inventory) -> Pairing:
+    """Good and bad pictures often share their numbers, and a mask is then the bad one's."""
+    verdicts = Layout(inventory.pictures).verdicts
+    return Pairing(inventory.pictures, unlikely=lambda picture: verdicts[picture] == GOOD)
+
+
+def _numberless(text: str) -> str:
+    return re.sub(r"\d+", "", text)

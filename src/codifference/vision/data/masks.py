@@ -1,0 +1,173 @@
+"""Masks of defects, however a tool saved them: any colours, a clear layer, or with loss."""
+
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from codifference.golden.extract import frame_size, luma
+from codifference.support.arrays import Flags, Indices, Integers
+from codifference.support.errors import InputError
+from codifference.support.images import Image, read_alpha, read_image
+from codifference.support.sizes import Size
+
+Colour = tuple[int, int, int]
+Item = TypeVar("Item")
+
+BLACK: Colour = (0, 0, 0)
+_LOSSY = {".jpg", ".jpeg", ".jpe", ".jfif", ".jif", ".avif"}
+# In levels of 255: what compression can add to a flat ground, and how far from a mark, in pixels.
+_RIPPLE, _RIPPLE_REACH = 24, 16
+# Another colour than black is the ground of a set of masks if it covers this share of them.
+_MOSTLY = 0.75
+_NEARLY_ALL = 0.9
+
+
+class MaskFile(NamedTuple):
+    """A file that marks a defect wherever it differs from its `ground`."""
+
+    path: Path
+    ground: Colour = BLACK
+
+    def read(self, frame: Size | None = None) -> Flags:
+        """(height, width): true on the defect. `frame` is the size of its picture."""
+        levels = _levels(self.path)
+        if frame not in (None, size := frame_size(levels)):
+            raise InputError(f"the mask {self.path} is {size}, and its picture {frame}")
+        contrast = _contrast(levels, self.ground)
+        marks = contrast > 0
+        if marks.any() and (_is_lossy(self.path) or _has_ripples(contrast)):
+            marks = _without_ripples(contrast, levels, self)
+        if _NEARLY_ALL < marks.mean() < 1:
+            raise InputError(
+                f"the mask {self.path} marks nearly all of its picture; is it inverted, unlike the "
+                "others?"
+            )
+        return marks
+
+
+def common_ground(paths: Sequence[Path]) -> Colour:
+    """The colour that stands for no defect. One mask cannot tell, as a defect may fill it."""
+    shares: Counter[Colour] = Counter()
+    for path in spread(paths, 16):
+        with suppress(InputError, OSError):  # Whoever reads it for its marks will say so.
+            shares.update(dict(_colour_shares(_levels(path))))
+    if not shares:
+        return BLACK
+    ((commonest, share),) = shares.most_common(1)
+    return BLACK if BLACK in shares and share < _MOSTLY * shares.total() else commonest
+
+
+def looks_like_masks(paths: Sequence[Path]) -> bool | None:
+    """Whether most of a few of these are flat colours, unlike photographs. None if none opens."""
+    votes = []
+    for path in spread(paths, 5):
+        with suppress(InputError, OSError):
+            votes.append(_is_flat(_levels(path)))
+    return 2 * sum(votes) > len(votes) if votes else None
+
+
+def ground_share(path: Path) -> float:
+    """How much of a picture has its commonest colour."""
+    return _colour_shares(_levels(path))[0][1]
+
+
+def cell_counts(mask: Flags, cell: Size) -> Indices:
+    """(rows, columns): the marked pixels in each whole cell."""
+    columns, rows = np.floor_divide(frame_size(mask), cell)
+    strips = mask[: rows * cell.height, : columns * cell.width]
+    lines = strips.reshape(rows, cell.height, columns * cell.width).sum(axis=1, dtype=np.uint8)
+    counts: Indices = lines.reshape(rows, columns, cell.width).sum(axis=2, dtype=np.intp)
+    return counts
+
+
+def cell_truth(mask: Flags, cell: Size) -> Flags:
+    """(rows, columns): the whole cells that hold any marked pixel."""
+    return cell_counts(mask, cell) > 0
+
+
+def spread(items: Sequence[Item], count: int) -> Sequence[Item]:
+    """At most `count`, at even steps."""
+    return items[:: max(1, -(-len(items) // count))]
+
+
+def _levels(path: Path) -> Image:
+    """On a clear layer, whatever was painted counts, even in black."""
+    levels, alpha = read_image(path), read_alpha(path)
+    if alpha is None or alpha.min() > 0:
+        return levels
+    painted = levels[alpha > 0]
+    # Unless it is black and white itself, with a few clear pixels.
+    opaque = 2 * len(painted) > alpha.size and (painted != painted[0]).any()
+    return levels if opaque else alpha
+
+
+def _colour_shares(levels: Image) -> list[tuple[Colour, float]]:
+    """The commonest colours of a grid of pixels, commonest first."""
+    step = max(1, round((levels.shape[0] * levels.shape[1] / 10_000) ** 0.5))
+    pixels = np.atleast_3d(levels[::step, ::step]).astype(np.int64)
+    codes = np.broadcast_to(pixels, (*pixels.shape[:2], 3)) @ [1 << 32, 1 << 16, 1]
+    values, counts = np.unique(codes, return_counts=True)
+    best = np.argsort(-counts, kind="stable")[:8]
+    return [
+        ((code >> 32, code >> 16 & 0xFFFF, code & 0xFFFF), count / codes.size)
+        for code, count in zip(values[best].tolist(), counts[best].tolist(), strict=True)
+    ]
+
+
+def _is_flat(levels: Image) -> bool:
+    shares = _colour_shares(levels)
+    if sum(share for _, share in shares) > 0.98:
+        return True
+    # Soft or rippled edges leave most pixels near the ground, or near the mark.
+    ground, share = shares[0]
+    contrast = _contrast(levels, ground)
+    peak = int(contrast.max())
+    between = (contrast > peak // 16) & (contrast < peak - peak // 16)
+    return share > 0.4 and between.mean() < 0.15
+
+
+def _contrast(levels: Image, ground: Colour) -> Integers:
+    """(height, width): how far each pixel is from the ground, in the channel that differs most."""
+    if ground != BLACK:
+        levels = np.abs(np.atleast_3d(levels) - np.array(ground, np.int32)).astype(np.uint16)
+    return np.maximum.reduce(np.moveaxis(levels, 2, 0).copy()) if levels.ndim == 3 else levels
+
+
+def _is_lossy(path: Path) -> bool:
+    if path.suffix.lower() == ".webp":
+        return b"VP8L" not in path.read_bytes()  # the chunk of the lossless kind
+    return path.suffix.lower() in _LOSSY
+
+
+def _has_ripples(contrast: Integers) -> bool:
+    """Of a mask that was once a JPEG, or was resized. Faint labels, unlike those, are flat."""
+    faint = (contrast > 0) & (contrast <= int(contrast.max()) // 8)
+    flat = faint[:, 1:] & (contrast[:, 1:] == contrast[:, :-1])
+    return bool(faint.any() and np.ptp(contrast[faint]) and 2 * flat.sum() < faint.sum())
+
+
+def _without_ripples(contrast: Integers, levels: Image, mask: MaskFile) -> Flags:
+    """The pixels with over half the contrast of the edge that they lie on, and no ripples."""
+    import cv2
+
+    if contrast.max() < _RIPPLE:
+        if np.ptp(contrast):
+            raise InputError(
+                f"the marks in {mask.path} are no stronger than the noise of its compression; "
+                "save the mask as a PNG file"
+            )
+        return np.zeros(contrast.shape, bool)
+    # JPEG keeps brightness sharper than colour.
+    if levels.ndim == 3:
+        grey = np.abs(luma(levels) - luma(np.array([[mask.ground]])))
+        contrast = grey.astype(np.uint16) if grey.max() >= _RIPPLE else contrast
+    edges, peaks = (
+        cv2.dilate(contrast, np.ones((2 * reach + 1,) * 2, np.uint8))
+        for reach in (2, _RIPPLE_REACH)
+    )
+    marks: Flags = (contrast > np.maximum(edges // 2, peaks // 3)) & (peaks >= _RIPPLE)
+    return marks

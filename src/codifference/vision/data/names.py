@@ -1,0 +1,132 @@
+"""What the names of files and folders say: masks or pictures, which split, good or defective."""
+
+import os
+import re
+from collections.abc import Collection
+from functools import cache
+from pathlib import Path
+
+from codifference.support.folders import folded
+
+GOOD, DEFECT = "good", "defect"
+TRAIN, VALIDATION, TEST = "train", "validation", "test"
+
+_PICTURES = re.compile(r"(image|img|picture|photo)s?|jpe?g")
+_LABELS = re.compile(r"(mask|label|annotation|segmentation)s?|seg|gt|(ground)?truths?|ground")
+# Beside a word for labels, these only say which kind: SegmentationClass, binary_masks.
+_KINDS = {"class", "object", "binary", "pixel"}
+_THINGS = re.compile(r"(part|sample)s|data|set")
+_SPLITS = {
+    **dict.fromkeys(("train", "training"), TRAIN),
+    **dict.fromkeys(("val", "valid", "validation"), VALIDATION),
+    **dict.fromkeys(("test", "testing"), TEST),
+}
+_FLAW = r"(defect(s|ive)?|anomal(y|ies|ous)|flaw(s|ed)?|fault[sy]?|damaged?)"
+_VERDICTS = {
+    GOOD: re.compile(
+        rf"good|ok(ay)?|normal|nominal|pass(ed)?|accept(ed)?|free|io|{_FLAW}(free|less)"
+        rf"|(no[nt]?|un|without)({_FLAW}|crack(s|ed)?)"
+    ),
+    DEFECT: re.compile(
+        rf"bad|ng|nok|ko|nio|abnormal|fail(ed)?|reject(s|ed)?|no[nt]?(good|ok)|{_FLAW}"
+    ),
+}
+_UNSORTED = re.compile(r"un(sorted|known|labell?ed|sure)")
+_CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
+_LABEL_AFFIX = re.compile(
+    rf"^({_LABELS.pattern})[\W_]+|[\W_]*(?<![a-z])(ground[\W_]truth|{_LABELS.pattern})(?![a-z0-9])"
+)
+
+
+def words(name: str) -> list[str]:
+    """The words and numbers in a name, in lower case and without leading zeros."""
+    found = re.findall(r"[^\W\d_]+|\d+", folded(_CAMEL_CASE.sub(" ", name)))
+    return [word.lstrip("0") or "0" for word in found]
+
+
+def says_labels(name: str) -> bool:
+    """Whether a name begins or ends in a word such as `masks`, `gt` or `annotations`."""
+    told = [word for word in words(name) if not word.isdigit() and word != "copy"]
+    return any(_LABELS.fullmatch(word) for word in told[:1] + told[-1:])
+
+
+def says_pictures(name: str) -> bool:
+    """Whether a name only says that these are pictures."""
+    return bool(found := words(name)) and all(map(_PICTURES.fullmatch, found))
+
+
+def subject(name: str) -> str:
+    """What a name is about, without the words for its role: `train_masks` and `Train` agree."""
+    found = words(name)
+    roles = [_PICTURES, _LABELS, _THINGS]
+    kinds = _KINDS if any(map(_LABELS.fullmatch, found)) else ()
+    return " ".join(w for w in found if w not in kinds and not any(r.fullmatch(w) for r in roles))
+
+
+@cache
+def _folder_subject(name: str) -> str:
+    """As `subject`, but `1` and `01` are two folders."""
+    return folded(name) if name.isdigit() else subject(name)
+
+
+def place(*folders: str) -> tuple[str, ...]:
+    """A path without the folders that only say what is in them, which pictures and labels share."""
+    return tuple(filter(None, map(_folder_subject, folders)))
+
+
+def absolute_parts(folder: Path) -> tuple[str, ...]:
+    """Links keep their own names, while `..` is followed."""
+    return Path(os.path.normpath(folder.absolute())).parts
+
+
+def without_label_word(stem: str) -> str:
+    """The stem, in lower case, of the picture that `01_mask` or `gt_01` is named for."""
+    return _LABEL_AFFIX.sub("", folded(stem), count=1)
+
+
+def beginnings(stem: str) -> list[str]:
+    """The stem up to each of its separators, longest first."""
+    return [stem[: gap.start()] for gap in re.finditer(r"(?<=.)[\W_]+(?=.)", stem)][::-1]
+
+
+def split_word(name: str) -> str | None:
+    """The split that any word of a name stands for, as in `instances_val2017`."""
+    return next((_SPLITS[word] for word in words(name) if word in _SPLITS), None)
+
+
+def plain_split(name: str) -> str | None:
+    """The split that a whole name stands for: `val2017` or `train_images`, but not `test_tubes`."""
+    return _SPLITS.get(_letters(name))
+
+
+def splits_among(names: Collection[str]) -> dict[str, str]:
+    """Which of some neighbouring folders are splits. A class may well be called `train`."""
+    kinds = {name: kind for name in names if (kind := split_word(name))}
+    if len(kinds) == len(names) and len(set(kinds.values())) > 1:
+        return kinds
+    plain = {name: kind for name, kind in kinds.items() if plain_split(name)}
+    several = TRAIN in plain.values() and len(set(plain.values())) > 1
+    return plain if several or len(names) == 1 else {}
+
+
+def verdicts_among(names: Collection[str]) -> dict[str, str]:
+    """Which of some neighbouring folders are named for good parts, and which for bad ones.
+
+    Words that all of them have say nothing, as in `ok_front` beside `ng_front`.
+    """
+    shared = set.intersection(*(set(words(name)) for name in names))
+    return {
+        name: kind
+        for ignored in (shared, ())
+        for name in names
+        for kind, pattern in _VERDICTS.items()
+        if pattern.fullmatch(_letters(name, ignored))
+    }
+
+
+def says_unsorted(name: str) -> bool:
+    return bool(_UNSORTED.fullmatch(_letters(name)))
+
+
+def _letters(name: str, ignored: Collection[str] = ()) -> str:
+    return "".join(w for w in subject(name).split() if not w.isdigit() and w not in ignored)

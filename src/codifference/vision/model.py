@@ -1,0 +1,99 @@
+"""What every trained model offers, and what every training gives."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+
+from numpy.typing import ArrayLike
+
+from codifference.support.frames import Frame, Pictures
+from codifference.support.images import Image
+from codifference.support.model_archives import TrainingSet
+from codifference.support.progress import track
+from codifference.vision.boxes import Detections
+from codifference.vision.data.dataset import Dataset
+from codifference.vision.metrics import Answer, Scores
+from codifference.vision.scoring import class_scores
+from codifference.vision.search import Search
+
+# From a picture and its depth: the boxes and, should it be wanted, the picture to draw them on.
+Finder = Callable[[ArrayLike, int | None], tuple[Detections, Callable[[], Image] | None]]
+# Takes a frame, the word for what was drawn on it, and the drawing.
+Draw = Callable[[Frame, str, Image], None]
+
+
+class Classified(NamedTuple):
+    file: Path
+    page: int  # the frame or patch within it
+    answer: Answer
+
+
+class Model(ABC):
+    """A classifier, detector, network or θ model. What one cannot do raises `InputError`.
+
+    `pixel_bits` is a picture's depth, for when it may not be that of the training pictures.
+    """
+
+    task: str  # the labels that it learns from and is scored on: classes, defects or boxes
+    classes: tuple[str, ...]
+    training_set: TrainingSet
+    stacks: ClassVar[str] = ""  # the suffix of files of many patches, if it reads them
+
+    @abstractmethod
+    def save(self, path: Path | str) -> None:
+        """Write the file that `load_model` reads."""
+
+    @abstractmethod
+    def classify(self, image: ArrayLike, pixel_bits: int | None = None) -> Answer:
+        """The class of a picture, and the confidence in it."""
+
+    @abstractmethod
+    def finder(self, search: Search, name: str | None = None) -> Finder:
+        """A search for objects, defects or the class `name`, to run on many pictures."""
+
+    def detect(
+        self,
+        image: ArrayLike,
+        search: Search | None = None,
+        pixel_bits: int | None = None,
+        name: str | None = None,
+    ) -> Detections:
+        """The boxes in one picture, and their scores."""
+        return self.finder(search or Search(), name)(image, pixel_bits)[0]
+
+    def pictures(self, paths: Iterable[Path], pixel_bits: int | None = None) -> Pictures:
+        """A batch of files, read as this model's training pictures were."""
+        pictures = Pictures(paths, pixel_bits, batch=True, stacks=self.stacks)
+        return pictures.assume_full() if self.training_set.depth.doubts_dark else pictures
+
+    def classify_all(self, pictures: Pictures, draw: Draw | None = None) -> Iterator[Classified]:
+        """An answer for each frame. A model that has more to show gives it to `draw`."""
+        answers = pictures.each(lambda frame: self.classify(frame.pixels, frame.bits))
+        for frame, answer in track(answers, "pictures"):
+            yield Classified(frame.path, frame.page, answer)
+
+    def score(self, data: Dataset, pictures: Pictures) -> Sequence[Scores]:
+        """How its answers for the `pictures` of `data` compare with the labels."""
+        answers = ((file, answer.name) for file, _, answer in self.classify_all(pictures))
+        return [class_scores(self.classes, data, answers)]
+
+
+Kind = TypeVar("Kind", covariant=True)
+
+
+@dataclass(frozen=True)
+class Trained(Generic[Kind]):
+    """A model, the `data` that it learnt from, and what training measured on a part of that."""
+
+    model: Kind
+    data: Dataset
+    report: str
+    figures: Mapping[str, Any] = field(default_factory=dict)
+
+    def as_dict(self) -> dict[str, Any]:
+        return {**self.figures, "data": self.data.as_dict()}
+
+    def summary(self) -> str:
+        return f"{self.data.summary()}\n{self.report}"

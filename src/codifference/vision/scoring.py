@@ -1,0 +1,52 @@
+"""Answers and boxes against the labels of a data set, whatever kind of model gave them."""
+
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from codifference.golden.extract import frame_size
+from codifference.support.errors import InputError
+from codifference.support.folders import folded
+from codifference.support.frames import Frame, Pictures
+from codifference.support.images import Image
+from codifference.support.progress import track
+from codifference.support.regions import Regions, check_regions
+from codifference.vision.boxes import Detections
+from codifference.vision.data.dataset import Dataset
+from codifference.vision.metrics import BoxScores, ClassScores
+from codifference.vision.search import MIN_SCORE, Search
+
+
+def class_numbers(classes: Sequence[str]) -> Callable[[str | None], int]:
+    """From a name in any letter case to its place. Another name comes after the last."""
+    numbers = {folded(name): n for n, name in enumerate(classes)}
+    numbers |= {name: n for n, name in enumerate(classes)}
+    return lambda name: numbers.get(name or "", numbers.get(folded(name or ""), len(classes)))
+
+
+def class_scores(
+    classes: Sequence[str], data: Dataset, answers: Iterable[tuple[Path, str]]
+) -> ClassScores:
+    """A folder that is not named for one of the model's classes should be `unknown`."""
+    number = class_numbers(classes)
+    truth = {sample.picture: number(sample.label) for sample in data.samples}
+    if min(truth.values()) == len(classes):
+        raise InputError(f"no folder is named for one of the classes {', '.join(classes)}")
+    pairs = [(truth[file], number(name)) for file, name in answers]
+    true, called = np.array(pairs, int).reshape(-1, 2).T
+    return ClassScores(classes, true, called)
+
+
+def box_scores(
+    detect: Callable[[Image, Search, int | None], Detections], data: Dataset, pictures: Pictures
+) -> BoxScores:
+    marked = data.boxes
+    search = Search.for_scoring(max(map(len, marked.values())))
+
+    def judged(frame: Frame) -> tuple[Detections, Regions]:
+        truth = check_regions(marked[frame.path], frame_size(frame.pixels))
+        return detect(frame.pixels, search, frame.bits), truth
+
+    pairs = [pair for frame, pair in track(pictures.each(judged), "pictures") if not frame.page]
+    return BoxScores.of(pairs, MIN_SCORE)

@@ -1,0 +1,87 @@
+import cv2
+import numpy as np
+import PIL.Image
+import pytest
+from skimage import data
+
+from codifference import InputError, read_dataset
+from codifference.support.sizes import Size
+from codifference.vision.data.masks import cell_counts
+
+SIZE = Size(96, 64)
+MARKS = cv2.line(np.zeros(SIZE[::-1], np.uint8), (12, 20), (60, 30), 1, 3)
+MARKS[44:60, 66:80] = 2
+
+
+def coloured(*colours):
+    return PIL.Image.fromarray(np.array(colours, np.uint8)[MARKS])
+
+
+def with_palette():
+    image = PIL.Image.fromarray(MARKS)
+    image.putpalette([255, 0, 0, 0, 255, 0, 0, 0, 255])
+    return image
+
+
+def once_a_jpeg():
+    encoded = cv2.imencode(".jpg", np.array(coloured(0, 255, 255)), [cv2.IMWRITE_JPEG_QUALITY, 75])
+    return PIL.Image.fromarray(cv2.imdecode(encoded[1], cv2.IMREAD_GRAYSCALE))
+
+
+def defects(folder, name, mask):
+    (folder / "masks").mkdir()
+    PIL.Image.fromarray(data.gravel()[: SIZE.height, : SIZE.width]).save(folder / "a.png")
+    mask.save(folder / "masks" / name)
+    (sample,) = read_dataset(folder).samples
+    return sample.defects(SIZE)
+
+
+FORMS = {
+    "numbers.png": coloured(0, 1, 2),
+    "faint and bright.png": coloured(0, 1, 255),
+    "inverted.bmp": coloured(255, 0, 0),
+    "one bit.tif": PIL.Image.fromarray(MARKS > 0),
+    "deep.png": PIL.Image.fromarray(MARKS * np.uint16(300)),
+    "colours.png": coloured((68, 1, 84), (253, 231, 36), (0, 0, 0)),
+    "palette.png": with_palette(),
+    "black on clear.png": coloured((0, 0, 0, 0), (0, 0, 0, 255), (0, 0, 0, 128)),
+    "red on clear white.png": coloured((255, 255, 255, 0), (255, 0, 0, 99), (255, 0, 0, 99)),
+    "opaque.png": coloured((0, 0, 0, 255), (255, 255, 255, 255), (9, 9, 9, 255)),
+    "lossy.jpg": coloured(0, 255, 128),
+    "lossy inverted.jpg": coloured(255, 0, 0),
+    "lossy colours.jpg": coloured((0, 0, 0), (255, 0, 0), (0, 255, 0)),
+    "lossy.webp": coloured(0, 255, 255),
+    "once a JPEG.png": once_a_jpeg(),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_mask_marks_the_same_cells_however_it_was_saved(tmp_path, form):
+    marks = defects(tmp_path, f"a.{form.partition('.')[2]}", FORMS[form])
+    found, wanted = (cell_counts(mask, Size(16, 8)) for mask in (marks, MARKS > 0))
+    assert ((found > 0) == (wanted > 0)).all() and np.abs(found - wanted).max() <= 2
+
+
+def test_a_white_defect_may_fill_most_of_its_picture(tmp_path):
+    mask = np.zeros(SIZE[::-1], np.uint8)
+    mask[:, :60] = 255
+    assert (defects(tmp_path, "a.png", PIL.Image.fromarray(mask)) == (mask > 0)).all()
+
+
+@pytest.mark.parametrize(
+    ("name", "mask", "cause"),
+    [
+        ("a.png", coloured(0, 1, 1).resize((48, 32)), "is 48x32, and its picture 96x64"),
+        ("a.jpg", coloured(0, 4, 4), "no stronger than the noise"),
+    ],
+)
+def test_a_mask_that_cannot_be_used_is_refused(tmp_path, name, mask, cause):
+    with pytest.raises(InputError, match=cause):
+        defects(tmp_path, name, mask)
+
+
+def test_one_inverted_mask_among_others_is_refused(tmp_path):
+    defects(tmp_path, "a.png", coloured(0, 255, 255))
+    coloured(255, 255, 0).save(tmp_path / "masks" / "a_2.png")
+    with pytest.raises(InputError, match=r"a_2\.png marks nearly all"):
+        read_dataset(tmp_path).samples[0].defects(SIZE)
