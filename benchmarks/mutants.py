@@ -1,13 +1,18 @@
 """How many faults planted in the generated Verilog the benches notice."""
 
-import sys
 from pathlib import Path
 
 from codifference.golden.config import Config
 from codifference.rtl.cores import generate_design
 from codifference.sim.harnesses.network.models import random_network
 from codifference.sim.harnesses.theta import random_model
-from codifference.sim.mutants import draw_mutants, killers, proved_equivalent
+from codifference.sim.mutants import (
+    PROOF_CONFLICTS,
+    PROOF_FRAMES,
+    draw_mutants,
+    killers,
+    proved_equivalent,
+)
 from codifference.support.sizes import Size
 from codifference.support.text import table
 
@@ -27,24 +32,27 @@ CORES = {
 
 
 def run(data: Path) -> str:
-    totals = []
+    totals, survivors = [], []
     for core, config in CORES.items():
         design = generate_design(config)
         mutants = draw_mutants(design, MUTANTS, SEED)
         outcomes = zip(mutants, killers(config, mutants), strict=True)
         alive = [mutant for mutant, killer in outcomes if not killer]
         missed = [mutant for mutant in alive if not proved_equivalent(design, mutant)]
-        for mutant in missed:
-            print(f"{core}: survived at {mutant.place}, {mutant.change}", file=sys.stderr)
+        kind = core.partition(":")[0]
+        survivors += [f"- Survived: {kind}, at `{one.place}`, {one.change}" for one in missed]
         totals.append((core, MUTANTS, MUTANTS - len(alive), len(alive) - len(missed)))
     totals.append(("all", *map(sum, list(zip(*totals, strict=True))[1:])))
     rows = [(*row, f"{row[2] / (row[1] - row[3]):.1%}") for row in totals]
     header = ["core", "mutants", "killed", "proved equivalent", "killed, of the others"]
+    listed = "\n".join(survivors)
     return f"""## Mutants
 
-Yosys `mutate` changes one bit at one cell of the emitted Verilog, and the benches run under
-Verilator. No bench was changed after these draws were made. A mutant is equivalent if model
-checking proves in 5 s that no input ever makes it differ. The benchmark prints the others.
+Yosys `mutate` (seed {SEED}) changes one bit at one cell of the emitted Verilog, and the benches run
+under Verilator. A mutant is equivalent if model checking proves that no input ever makes it differ,
+within {PROOF_FRAMES} frames of IC3 and {PROOF_CONFLICTS:,} conflicts a SAT call.
 
 {table(header, rows)}
+
+{listed}
 """

@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import Path
 
 from codifference.sim.harnesses.kinds import HARNESSES
-from codifference.sim.sweep import random_config, sweep_config
+from codifference.sim.sweep import sweep_seed
 from codifference.support.text import table
 from codifference.support.threads import for_each
 
@@ -20,9 +20,9 @@ def run(data: Path) -> str:
 
     def swept(seed: int) -> tuple[str, int, list[str]]:
         kind = kinds[seed % len(kinds)]
-        result = sweep_config(random_config(seed), CLOCKS[kind], seed)
-        print(f"seed {seed}: {result.pixels:,} pixels", *result.failures, file=sys.stderr)
-        return kind, result.pixels, [f"- Seed {seed}, {failure}" for failure in result.failures]
+        pixels, failures = sweep_seed(seed, CLOCKS[kind])
+        print(f"seed {seed}: {pixels:,} pixels", *failures, file=sys.stderr)
+        return kind, pixels, [f"- Seed {seed}, {failure}" for failure in failures]
 
     counts, pixels, failed, failures = Counter(), Counter(), Counter(), []
     for kind, checked, lines in for_each(swept, range(CONFIGURATIONS)):
@@ -36,9 +36,9 @@ def run(data: Path) -> str:
         [
             "## Sweep",
             f"`random_config` with seeds 0 to {CONFIGURATIONS - 1} (`SWEEP={CONFIGURATIONS}`). "
-            "Each core is linted, and runs "
-            "every bench, a four-state simulation and then a long random stream, with every word "
-            "held against the golden model. Only the pixels of the long streams are counted.",
+            "A configuration fails if it crashes, or fails lint, a bench that applies to it, a "
+            "four-state simulation or a long random stream. No proof is run. The pixels are those "
+            "of the long streams whose every word was the golden model's.",
             table(["core", "configurations", "pixels", "configurations that failed"], rows),
             "\n".join(failures),
         ]

@@ -1,5 +1,7 @@
 """Random configurations through every bench. A seed gives the same ones on every machine."""
 
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from typing import NamedTuple
 
 from codifference.golden.core_config import CoreConfig
@@ -47,3 +49,16 @@ def sweep_config(config: CoreConfig, clocks: int, seed: int = 0) -> Swept:
         except CheckError as error:
             failures.append(f"{name}: {error}")
     return Swept(config, sum(pixels), tuple(failures))
+
+
+def sweep_seed(seed: int, clocks: int) -> tuple[int, tuple[str, ...]]:
+    """The pixels and failures of one seed. It has its own process, so any crash is one failure."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as process:
+        try:
+            return process.submit(_pixels_and_failures, seed, clocks).result()
+        except Exception as error:
+            return 0, (f"crashed: {error!r}",)
+
+
+def _pixels_and_failures(seed: int, clocks: int) -> tuple[int, tuple[str, ...]]:
+    return sweep_config(random_config(seed), clocks, seed)[1:]

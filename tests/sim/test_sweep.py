@@ -1,10 +1,12 @@
+import os
+
 import pytest
 
 from codifference.golden.config import CHOICES, LANES, Config
 from codifference.rtl.cores import build_core, generate_design
 from codifference.sim import trial
 from codifference.sim.harnesses.kinds import HARNESSES, harness_for
-from codifference.sim.sweep import random_config, sweep_config
+from codifference.sim.sweep import random_config, sweep_config, sweep_seed
 from codifference.support.errors import InputError
 
 
@@ -49,6 +51,19 @@ def test_a_wrong_core_is_reported_and_its_pixels_are_not_counted(monkeypatch):
     monkeypatch.setattr(trial, "generate_design", lambda _: other)
     swept = sweep_config(config, 5000)
     assert swept.pixels == 0 and swept.failures[-1].startswith("long stream: region")
+
+
+class Fatal:
+    """Ends the process that receives it, as a fault in compiled code would."""
+
+    def __reduce__(self):
+        return os._exit, (139,)
+
+
+@pytest.mark.parametrize(("clocks", "cause"), [("many", "TypeError"), (Fatal(), "BrokenProcess")])
+def test_a_seed_that_crashes_is_one_failure(clocks, cause):
+    pixels, (failure,) = sweep_seed(2, clocks)
+    assert pixels == 0 and failure.startswith(f"crashed: {cause}")
 
 
 @pytest.mark.parametrize("look_up", [build_core, harness_for])
