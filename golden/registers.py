@@ -9,20 +9,21 @@ from codifference.golden.config_file import config_to_toml
 from codifference.golden.packet import Packet, packet_layout
 
 IDENTITY = int.from_bytes(b"CODF", "big")
-INTERFACE_VERSION = 2
+INTERFACE_VERSION = 3
 SIZE_BITS = 16
 ERROR_COUNTER_BITS = 16
 DATAPATH_BASE = 0x80  # where a datapath's own registers begin
 
 # What can be wrong with a video stream. Each has a counter.
 FAULTS = {
-    "short_lines": "Lines that ended early",
+    "short_lines": "Lines that ended early, or within a pixel",
     "long_lines": "Lines that ended late; the excess is dropped",
     "early_starts": "Frames cut short by the start of the next",
     "missing_starts": "Runs of beats dropped outside any frame",
     "overruns": "Losses of input from a source that could not wait",
     "bad_sizes": "Frames whose size was 0 or over the maximum",
 }
+WATCHED_PINS = ("vsync", "href", "pclk")
 
 
 class Field(NamedTuple):
@@ -35,6 +36,7 @@ class Field(NamedTuple):
 class Register(NamedTuple):
     """32 bits. `access` is "constant", "read-only", "read-write", "write-only" (reads 0),
     "counter" (read-only, wraps round, can be cleared) or "flags" (writing a 1 clears that bit).
+    One that is `kept` has its `reset` value at power-up only.
     """
 
     name: str
@@ -42,6 +44,7 @@ class Register(NamedTuple):
     access: str
     meaning: str
     fields: tuple[Field, ...]
+    kept: bool = False
 
     @property
     def reset(self) -> int:
@@ -132,11 +135,23 @@ def register_map(
             "The corner of the window whose size is `frame_size`",
             {"left": (SIZE_BITS, 0), "top": (SIZE_BITS, 0)},
         ),
+        (
+            "pins",
+            "read-only",
+            "Two pins' levels now; `inverted` if the last lines all came between frames",
+            dict.fromkeys(["vsync", "href", "inverted"], (1, 0)),
+        ),
+        (
+            "pin_activity",
+            "flags",
+            "Pins that have changed; write 1 to clear",
+            dict.fromkeys(WATCHED_PINS, (1, 0)),
+        ),
     ]
     synced = config.input == "parallel"
     present = {
         "frame_size": config.crop or not synced,
-        "measured_size": synced,
+        **dict.fromkeys(["measured_size", "pins", "pin_activity"], synced),
         "crop_origin": config.crop,
     }
     return {r.name: r for r in (*lay_out(0, table), *extra) if present.get(r.name, True)}

@@ -15,10 +15,8 @@ from codifference.support.sizes import Size
 Beats = NDArray[np.uint8]
 
 TLAST, TUSER = 1, 2
-# In a sensor's stream: the levels of those pins.
-HREF, VSYNC = 4, 8
-# In a recording: the level of that pin.
-ALARM = 4
+# In a sensor's stream: the levels of those pins, and a clock in which `pclk` gives no edge.
+HREF, VSYNC, UNCLOCKED = 4, 8, 16
 
 
 def packed_beats(fields: NDArray[Any], widths: Sequence[int]) -> Beats:

@@ -1,6 +1,11 @@
-"""Random values for the fields of a configuration."""
+"""Random values: for the fields of a configuration, and for a testbench's vectors."""
 
+import hashlib
 import random
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 
 class Chance(random.Random):
@@ -26,3 +31,9 @@ class Chance(random.Random):
         value = round(low * (high / low) ** self.random())
         power = max(low, 1 << value.bit_length() - 1)
         return self.choices([value, power, low, high], [13, 5, 1, 1])[0]
+
+
+def hashed_noise(shape: tuple[int, ...], top: Any) -> NDArray[np.int64]:
+    """Values from 0 to `top`. NumPy's generators may change between releases; a hash cannot."""
+    stream = hashlib.shake_128(b"codifference").digest(8 * int(np.prod(shape)))
+    return np.asarray(np.frombuffer(stream, "<i8").reshape(shape) % (top + 1), np.int64)

@@ -7,7 +7,7 @@ import numpy as np
 from codifference.golden.config import Config
 from codifference.golden.pixel_formats import Samples, clocks_per_pixel, encode, sensor_bits
 from codifference.golden.schedule import ceil_div
-from codifference.sim.beats import HREF, TLAST, TUSER, VSYNC, Beats, packed_beats
+from codifference.sim.beats import HREF, TLAST, TUSER, UNCLOCKED, VSYNC, Beats, packed_beats
 from codifference.support.sizes import Size
 
 
@@ -33,8 +33,10 @@ SENSORS = {
     "MT9V112": Timing(Size(648, 488), 154, 6, 11 * 802 + 142, 6),
     "MT9M001": Timing(Size(1280, 1024), 244, 2, 39_624, 242),
     "OV7670": Timing(Size(640, 480), 144, 10 * 784 + 144, 3 * 784, 17 * 784),
+    # A receiver of VESA's 1080p with reduced blanking, whose DE is `href`.
+    "CVT-RB": Timing(Size(1920, 1080), 160, 3 * 2080 + 48, 5 * 2080, 23 * 2080 + 112),
 }
-# The samplers and the reset take this many edges of `pclk` to pass a sync on.
+# A frame's stream goes on for this many clocks of the `vsync` that ends it.
 FLUSH_CLOCKS = 6
 
 
@@ -75,6 +77,19 @@ def sensor_frame(config: Config, picture: Samples, timing: Timing) -> Beats:
             blanking(config, FLUSH_CLOCKS, vsync=True),
         ]
     )
+
+
+def gated(config: Config, stream: Beats) -> Beats:
+    """The same stream from a sensor whose `pclk` runs only within its lines."""
+    outside = stream[:, 0] & (HREF | VSYNC) != _levels(config, href=True)
+    return np.column_stack([stream[:, 0] | np.uint8(UNCLOCKED) * outside, stream[:, 1:]])
+
+
+def misplaced_line(config: Config) -> Beats:
+    """A frame of one line from a sensor whose `vsync` has the other polarity."""
+    line = blanking(config, 16, vsync=True)
+    line[4:12, 0] ^= HREF
+    return np.concatenate([blanking(config, 16), line])
 
 
 def _levels(config: Config, *, vsync: bool = False, href: bool = False) -> int:

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from codifference.sim.beats import ALARM, TLAST, TUSER, Beats
+from codifference.sim.beats import TLAST, TUSER, Beats
 from codifference.support.errors import CheckError, InputError
 
 Pattern = NDArray[np.bool_]
@@ -42,13 +42,33 @@ class Traffic:
         return cls(pattern(gaps), pattern(stalls))
 
 
+RESET = -1
+
+
 class Access(NamedTuple):
     """A write to a register, or without a `value` a read, once so many beats have gone in."""
 
     after: int  # -1 follows the last access at once
-    address: int
+    address: int  # or `RESET`, which forgets what has come out
     value: int = -1
     settled: bool = True  # the source waits, and the core falls silent first
+
+
+class Step(NamedTuple):
+    """A call of a task of the Verilog testbench."""
+
+    task: str
+    arguments: tuple[int, ...] = ()
+    note: str = ""
+
+
+class PinLevels(NamedTuple):
+    """A network core's pins: after reset, when one changes, and as a summary's end is offered."""
+
+    clock: int
+    alarm: bool
+    fault: bool
+    summary: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +106,7 @@ class Recording:
     error_count: int = 0
     reads: tuple[int, ...] = ()
     samples: tuple[tuple[int, int], ...] = ()  # for each `Access` that reads: the word, and irq
+    pins: tuple[PinLevels, ...] = ()
 
     @property
     def data(self) -> bytes:
@@ -98,10 +119,6 @@ class Recording:
     @property
     def user(self) -> Pattern:
         return (self.beats[:, 0] & TUSER).astype(bool)
-
-    @property
-    def alarm(self) -> Pattern:
-        return (self.beats[:, 0] & ALARM).astype(bool)
 
     @property
     def latency(self) -> int:

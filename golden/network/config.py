@@ -5,6 +5,8 @@ import hashlib
 import tomllib
 from dataclasses import dataclass
 from functools import cached_property
+from math import ceil
+from operator import lt
 from typing import Any, Self
 
 from codifference.golden.config import VIDEO_FIELDS, Config
@@ -12,6 +14,7 @@ from codifference.golden.config_file import FIELDS, config_to_toml
 from codifference.golden.network.layers import ARRAYS
 from codifference.golden.network.model import UNSCALED, NetworkModel
 from codifference.support.errors import InputError
+from codifference.support.sizes import Size
 
 # Fields of `Config` that change no score.
 STRUCTURE = (*(name for name in VIDEO_FIELDS if name != "output"), "pixel_format", "tuning")
@@ -22,12 +25,14 @@ STRUCTURE += ("multiplier",)
 class NetworkConfig:
     """`model` behind the core `video`, whose fields can be read here as well.
 
-    With `events`, only the cells that reach the threshold give a packet.
+    With `events`, only the cells that reach the threshold give a packet. `alarm` names the
+    classes whose cells raise that pin: by default a model's only class, and none of a classifier's.
     """
 
     model: NetworkModel
     video: Config
     events: bool = False
+    alarm: tuple[str, ...] = ()
     core = "network"
 
     def __post_init__(self) -> None:
@@ -41,9 +46,24 @@ class NetworkConfig:
                 raise InputError(
                     f"{field.name} {asked} contradicts the model, which was trained with {trained}"
                 )
+        if any(map(lt, self.video.max_frame, self.least_frame)):
+            raise InputError(
+                f"max_frame {self.video.max_frame} holds no whole cell, so nothing would be "
+                f"inspected; this model needs at least {self.least_frame}"
+            )
+        object.__setattr__(self, "alarm", self._named_classes())
+
+    def _named_classes(self) -> tuple[str, ...]:
+        classes = self.model.classes
+        names = self.alarm if isinstance(self.alarm, list | tuple | set) else [self.alarm]
+        for name in (name for name in names if name not in classes):
+            raise InputError(f"alarm names {name!r}; the model's classes are {', '.join(classes)}")
+        return tuple(name for name in classes if name in names)
 
     @classmethod
-    def of(cls, model: NetworkModel, events: bool | None = None, **fields: Any) -> Self:
+    def of(
+        cls, model: NetworkModel, events: bool | None = None, alarm: Any = None, **fields: Any
+    ) -> Self:
         """From fields of `Config`. Those given as None stay as the model has them."""
         given = {name: value for name, value in fields.items() if value is not None}
         if given.get("core") == cls.core:
@@ -51,10 +71,10 @@ class NetworkConfig:
         for name in sorted(given.keys() - {*FIELDS, "word_lengths"}):
             raise InputError(f"a network core has no option {name}")
         video = model.config.replace(**{"output": "exact"} | given)
-        return cls(model, video, False if events is None else events)
+        return cls(model, video, False if events is None else events, alarm or ())
 
     def replace(self, **changes: Any) -> Self:
-        """With another `model` or `events`, or other fields of `Config`."""
+        """With another `model`, `events` or `alarm`, or other fields of `Config`."""
         return self.of(changes.pop("model", self.model), **self.options | changes)
 
     @property
@@ -65,10 +85,30 @@ class NetworkConfig:
     def has_scaler(self) -> bool:
         return self.model.scales != (UNSCALED,)
 
+    @property
+    def least_frame(self) -> Size:
+        """The smallest that holds a whole cell at some scale."""
+        return Size(*(ceil(side / max(self.model.scales)) for side in self.video.cell))
+
+    @property
+    def classifies(self) -> bool:
+        """Whether a cell that fires is one that is recognised, and so no cause for alarm."""
+        return self.model.task == "classes"
+
+    @property
+    def alarm_labels(self) -> tuple[int, ...]:
+        return tuple(map(self.model.classes.index, self.alarm)) if self.classifies else (0,)
+
+    @property
+    def fails_safe(self) -> bool:
+        """Whether `fault` raises `alarm` too. A box may mark something that is wanted."""
+        return self.model.task != "boxes" or bool(self.alarm)
+
     @cached_property
     def options(self) -> dict[str, Any]:
         fields = tomllib.loads(config_to_toml(self.video))
-        return {name: fields[name] for name in STRUCTURE} | {"events": self.events}
+        own = {"events": self.events, "alarm": list(self.alarm)}
+        return {name: fields[name] for name in STRUCTURE} | own
 
     @cached_property
     def shape(self) -> str:
@@ -92,7 +132,7 @@ class NetworkConfig:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, NetworkConfig):
             return NotImplemented
-        return (self.digest, self.events) == (other.digest, other.events)
+        return (self.digest, self.events, self.alarm) == (other.digest, other.events, other.alarm)
 
     def __hash__(self) -> int:
-        return hash((self.digest, self.events))
+        return hash((self.digest, self.events, self.alarm))

@@ -13,7 +13,7 @@ from codifference.golden.arithmetic import Integers
 from codifference.golden.core_config import identity
 from codifference.golden.descriptor_file import check_output
 from codifference.golden.network.config import NetworkConfig
-from codifference.golden.network.packets import EMPTY, FIRED, SUMMARY, network_packet
+from codifference.golden.network.packets import CUT_SHORT, EMPTY, FIRED, SUMMARY, network_packet
 from codifference.golden.packet import AFTER_GAP, DAMAGED, FIRST, LAST
 from codifference.support.archives import write_archive
 from codifference.support.errors import InputError
@@ -43,6 +43,7 @@ class FrameDecisions(NamedTuple):
     fired: int  # how many cells did
     damaged: bool
     after_gap: bool
+    cut_short: bool
 
     def score_grid(self) -> Integers:
         """(rows, columns, outputs), as `model.scores` gives them, of a core without `events`."""
@@ -53,7 +54,12 @@ class FrameDecisions(NamedTuple):
 
 
 def frame_words(
-    config: NetworkConfig, scores: Integers, scale: int = 0, *, after_gap: bool = False
+    config: NetworkConfig,
+    scores: Integers,
+    scale: int = 0,
+    *,
+    after_gap: bool = False,
+    cut_short: bool = False,
 ) -> Integers:
     """A row of words for each packet of a frame with these `scores`, at the `scale`-th scale."""
     model, packet = config.model, network_packet(config)
@@ -73,6 +79,7 @@ def frame_words(
         words[-1] = words[model.deciding(cells).argmax()]
     words[-1, packet.index("count")] = fired.sum()
     words[-1, status] |= SUMMARY.mask | LAST.mask | EMPTY.mask * (not len(cells))
+    words[-1, status] |= CUT_SHORT.mask * cut_short
     words[:, packet.index("scale")] = scale
     words = words[np.append(fired, True)] if config.events else words
     words[:, status] |= AFTER_GAP.mask * after_gap
@@ -101,7 +108,7 @@ def frames_of(config: NetworkConfig, words: Integers) -> list[FrameDecisions]:
             raise InputError(f"a summary has scale {index}; the capture is from another model")
         best = part[:0] if status & EMPTY.mask else part[-1:]
         cells = (_cells(config, rows, scales[index]) for rows in (part[:-1], best))
-        flags = (bool(status & flag.mask) for flag in (DAMAGED, AFTER_GAP))
+        flags = (bool(status & flag.mask) for flag in (DAMAGED, AFTER_GAP, CUT_SHORT))
         frames.append(FrameDecisions._make([scales[index], *cells, count, *flags]))
     return frames
 

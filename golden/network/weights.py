@@ -17,6 +17,8 @@ from codifference.golden.packet import packet_layout
 from codifference.golden.schedule import ceil_div, next_power_of_two
 
 WORD_BITS = 32
+# Of the signature that checks a load. It is CRC-32's, stepped once for each word.
+POLYNOMIAL = 0x04C11DB7
 # A weight's bits, lowest first: take the input once, take it twice, then times four, then invert.
 CODE_BITS = 4
 _CODES = np.array([0, 0b0001, 0b0010, 0, 0b0101, 0, 0, 0, 0b0110])
@@ -52,8 +54,18 @@ class WeightLayout:
     checksum: int
 
     @property
-    def words(self) -> int:
+    def table_words(self) -> int:
         return sum(table.span for table in self.tables.values())
+
+    @property
+    def words(self) -> int:
+        """Of a load: the checksum, the tables, and the check word."""
+        return self.table_words + 2
+
+    @property
+    def seal(self) -> int:
+        """Where a whole and right load leaves the signature, which starts as `checksum`."""
+        return ~self.checksum % (1 << WORD_BITS)
 
 
 @lru_cache(maxsize=32)
@@ -65,10 +77,12 @@ def weight_layout(config: NetworkConfig) -> WeightLayout:
     units = plan.hidden.totals * plan.hidden.passes
     hidden = _hidden_rows(config, units), _padded(layers.hidden_biases, (units,))
     output = _output_rows(config, units)[outputs], layers.output_biases[outputs]
+    named = [int(label in config.alarm_labels) for label in range(len(model.classes))]
     tables = {
         **_layer_tables("hidden", plan.hidden, *hidden),
         **_layer_tables("output", plan.output, *output),
         "shift": _table([[layers.hidden_shift]], MAX_HIDDEN_SHIFT.bit_length()),
+        **({"alarm_classes": _table([named], 1)} if config.classifies else {}),
         "threshold": _table([[model.threshold]], THRESHOLD_BITS),
     }
     # The largest first keeps each aligned, and leaves the threshold last.
@@ -76,18 +90,23 @@ def weight_layout(config: NetworkConfig) -> WeightLayout:
     for name, table in sorted(tables.items(), key=lambda item: -item[1].span):
         tables[name] = replace(table, base=base)
         base += table.span
-    return WeightLayout(tables, zlib.crc32(f"{config.shape} {plan}".encode()))
+    return WeightLayout(
+        tables, zlib.crc32(f"{config.shape} {plan} {[*tables]} {POLYNOMIAL}".encode())
+    )
 
 
 def weight_image(config: NetworkConfig) -> list[int]:
-    """The words to write to `weight_data`, in order. The last is the threshold."""
+    """The words to write to `weight_data`, in order: the checksum, the tables, a check word."""
     layout = weight_layout(config)
-    image = [0] * layout.words
+    image = [0] * layout.table_words
     for table in layout.tables.values():
         for index in range(len(table.rows) * table.stride):
             row, part = divmod(index, table.stride)
             image[table.base + index] = (table.rows[row] >> part * WORD_BITS) % (1 << WORD_BITS)
-    return image
+    image, signature = [layout.checksum, *image], layout.checksum
+    for word in (*image, 0):
+        signature = (signature << 1 ^ POLYNOMIAL * (signature >> 31) ^ word) % (1 << WORD_BITS)
+    return [*image, signature ^ layout.seal]
 
 
 def total_bits(config: NetworkConfig) -> tuple[int, int]:

@@ -6,7 +6,7 @@ from math import prod
 from operator import and_, or_
 from typing import Any
 
-from amaranth.hdl import Module, Value
+from amaranth.hdl import Const, Module, Value
 from amaranth.lib.memory import Memory
 
 from codifference.golden.schedule import ceil_div
@@ -52,6 +52,16 @@ def read(m: Module, memory: Memory, address: Value, enable: Value | int) -> Any:
     port = memory.read_port()
     m.d.comb += [port.addr.eq(address), port.en.eq(enable)]
     return port.data
+
+
+def kept_word(m: Module, name: str, word: Value, init: int, value: Value, enable: Value) -> None:
+    """Make `word` a register that reset leaves alone, and that starts as `init` on an FPGA.
+
+    It is a RAM of one word, so that an `enable` that is unknown before reset does not spoil it.
+    """
+    m.submodules[name] = memory = Memory(shape=len(word), depth=1, init=[init])
+    write(m, memory, Const(0), value, enable)
+    m.d.comb += word.eq(memory.read_port(domain="comb").data)
 
 
 def read_time(tuning: str, depth: int) -> int:

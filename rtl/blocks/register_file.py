@@ -5,6 +5,7 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from codifference.golden.registers import Register
+from codifference.rtl.blocks.memory import kept_word
 from codifference.rtl.blocks.pipeline import data_register, select
 
 
@@ -25,7 +26,7 @@ class Wires:
 
     It drives the `fields` of a read-only register, and reads those of the others. `written` pulses
     in the first clock in which they hold what was written: for a write-only register, the only one.
-    `event` steps a counter, or sets flags.
+    `event` steps a counter, sets flags, or puts `preset` into a register that is kept.
     """
 
     def __init__(self, register: Register) -> None:
@@ -34,6 +35,7 @@ class Wires:
             for field in register.fields
         }
         self.word = Cat(self.fields.values())
+        self.preset = Signal(len(self.word), name=f"{register.name}_preset")
         self.written = Signal(name=f"{register.name}_written")
         events = len(self.word) if register.access == "flags" else 1
         self.event = Signal(events, name=f"{register.name}_event")
@@ -90,10 +92,16 @@ class RegisterFile(wiring.Component):
             addressed.eq(writing & (bus.awaddr[2:] == register.address // 4)),
             wires.written.eq(addressed),
         ]
+        updated = []
         for start in range(0, len(word), 8):
             span = slice(start, start + 8)
             byte, strobed = word[span], addressed & bus.wstrb[start // 8]
             given = Mux(strobed, bus.wdata[span], byte if register.access == "read-write" else 0)
             flags = register.access == "flags"
-            m.d.sync += byte.eq((byte & ~given) | wires.event[span] if flags else given)
+            updated.append(((byte & ~given) | wires.event[span] if flags else given)[: len(byte)])
+        if register.kept:
+            value = Mux(wires.event, wires.preset, Cat(updated))
+            kept_word(m, register.name, word, register.reset, value, addressed | wires.event)
+        else:
+            m.d.sync += word.eq(Cat(updated))
         return Const(0, 32) if register.access == "write-only" else word

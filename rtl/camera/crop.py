@@ -87,6 +87,10 @@ class Crop(wiring.Component):
             o.lost.eq(pipeline.strobe(lost, self.latency - 1, "lost")),
         ]
         if self._config.input == "parallel":
-            closed = pipeline.strobe(i.close, self.latency - 1, "closed")
-            m.d.sync += o.close.eq(closed | pipeline.strobe(complete, 2, "complete"))
+            # The window is closed at the end of the sensor's line, which may turn out `torn`.
+            closing = Signal()
+            m.d.sync += closing.eq(((closing & ~begins) | complete) & ~line_end)
+            ended = pipeline.strobe((closing | complete) & line_end, 2, "ended")
+            m.d.sync += o.close.eq(ended | pipeline.strobe(i.close, self.latency - 1, "closed"))
+            m.d.comb += o.torn.eq(pipeline.strobe(i.torn, self.latency, "torn"))
         return m

@@ -21,9 +21,9 @@ def luma_index(config: Config) -> int | None:
 def feed(config: Config) -> wiring.Signature:
     """Beats that cannot be stalled, without chroma. `user` starts a frame and `last` ends a line.
 
-    Two pulses come a clock behind their place among the beats: `lost` where input went missing,
-    and `close` where a sync has ended the frame.
+    Three pulses come a clock behind their place among the beats: `lost` where input went missing,
+    `torn` where a line ended within a pixel, and `close` while a sync has ended the frame.
     """
     samples = samples_per_pixel(config) if luma_index(config) is None else 1
-    flags = dict.fromkeys(["valid", "user", "last", "lost", "close"], Out(1))
+    flags = dict.fromkeys(["valid", "user", "last", "lost", "torn", "close"], Out(1))
     return wiring.Signature({"data": Out(config.lanes * samples * config.pixel_bits), **flags})

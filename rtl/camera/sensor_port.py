@@ -1,27 +1,21 @@
 """A sensor's pins in: pclk, vsync, href and pixel_data."""
 
-from amaranth.hdl import Cat, ClockDomain, Module, Mux, Signal, Value
-from amaranth.lib import data, enum, wiring
-from amaranth.lib.cdc import ResetSynchronizer
-from amaranth.lib.fifo import AsyncFIFO
+from amaranth.hdl import Cat, ClockDomain, Const, Module, Signal, Value
+from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from codifference.golden.config import Config
 from codifference.golden.pixel_formats import clocks_per_pixel, sensor_bits
-from codifference.rtl.blocks.pipeline import data_register
+from codifference.rtl.blocks.crossing import Crossing, synchronised
+from codifference.rtl.blocks.pipeline import Pipeline, data_register
 from codifference.rtl.camera.feed import feed, luma_index
+from codifference.rtl.camera.pin_monitor import PinMonitor
 
-# A place comes free again within 8 clocks. A queue of 32 is a fifth slower on ECP5.
-CROSSING_DEPTH = 16
-
-
-class Kind(enum.Enum, shape=2):  # type: ignore[call-arg]
-    """What a word that crosses the clocks tells."""
-
-    PIXEL = 0
-    LINE_END = 1  # a pixel too
-    VSYNC = 2
-    LOSS = 3
+# Clocks of `sync` for which a level must stand to be believed without an edge of `pclk`. That is
+# longer than a pixel takes to cross, so a line's end cannot overtake it.
+_SETTLING_CLOCKS = 4
+# What a gap between lines, or a `vsync`, must last if `pclk` stands still all through it.
+UNCLOCKED_GAP_CLOCKS = 16
 
 
 def sensor_pins(config: Config) -> dict[str, wiring.Member]:
@@ -29,116 +23,158 @@ def sensor_pins(config: Config) -> dict[str, wiring.Member]:
 
 
 class SensorPort(wiring.Component):
-    """Samples a sensor on its own clock, and brings pixels and syncs to `sync` through one queue.
+    """Samples a sensor on its own clock, and brings pixels and syncs to `sync`.
 
-    A sensor cannot wait. If the queue is full, the rest of the line is dropped, and a word that
-    says so follows as soon as there is a place. A reset works even while `pclk` stands still.
-    While `endless`, every line may start a frame.
+    Many sensors stop `pclk` outside their lines, so the end of a line or frame is found in two
+    ways. If an edge of `pclk` sees it, a word says so in the queue. Otherwise `sync` sees the pin
+    itself, once the queue is empty. To hear of an end twice does no harm.
+
+    A sensor cannot wait: without `room`, the rest of the line is dropped. While `endless`, every
+    line may start a frame.
     """
 
     latency = 1
+    # From the start of `vsync` until the frame is closed.
+    closing_clocks = 12
 
     def __init__(self, config: Config) -> None:
-        self._config = config
+        self._config, self.monitor = config, PinMonitor(config)
         super().__init__(
             {**sensor_pins(config), "o": Out(feed(config)), "room": In(1), "endless": In(1)}
         )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.domains.pixel = pixel = ClockDomain(local=True, async_reset=True)
-        m.d.comb += pixel.clk.eq(self.pclk)
-        # From a register, so that it has no glitch, and long enough to clear the queue's far side.
-        resetting = Signal(3, init=0b111)
-        m.d.sync += resetting.eq(resetting >> 1)
-        # It is held until what the pins show has filled the samplers.
-        stages = 2 + (self._config.pclk_edge == "falling")
-        m.submodules.reset = ResetSynchronizer(resetting[0], domain="pixel", stages=stages)
+        pipeline, config = Pipeline(m), self._config
+        # From a register, so that it has no glitch. It needs no `pclk`.
+        resetting = pipeline.strobe(Const(0), 1, "resetting", init=1)
+        self._clock(m, "pixel", resetting)
+        layout = data.StructLayout({"data": len(self.o.data), "active": 1, "blank": 1, "torn": 1})
+        m.submodules.crossing = queue = Crossing(layout, "pixel")
+        m.submodules.monitor = monitor = self.monitor
 
-        layout = data.StructLayout({"data": len(self.o.data), "kind": Kind})
-        m.submodules.crossing = queue = AsyncFIFO(
-            width=layout.size, depth=CROSSING_DEPTH, w_domain="pixel", r_domain="sync"
+        vsync, href = (synchronised(m, pin, pin.name) for pin in (self.vsync, self.href))
+        blank, active = self._levels(vsync, href)
+        between_lines, between_frames = (
+            _settled(m, level & ~queue.waiting, name)
+            for name, level in (("between_lines", ~active), ("between_frames", blank))
         )
-        self._send(m, queue, layout(queue.w_data))
-        self._receive(m, queue, layout(queue.r_data))
+        half_pixel: Value = Const(0)
+        if clocks_per_pixel(config) == 2:
+            # A line of an odd length must not shift the next, though no edge may come between.
+            second = self._pair(m, queue)
+            # Late enough that a line's first sample is not taken for the last one's leftover.
+            odd = between_lines & pipeline.strobe(synchronised(m, second, "second"), 2, "unpaired")
+            half_pixel = odd & ~pipeline.strobe(odd, 1, "was_odd")
+            self._clock(m, "phase", pipeline.strobe(half_pixel, 1, "realign", init=1))
+            self._send(m, queue, second)
+        else:
+            m.d.comb += queue.i.payload.data.eq(self.pixel_data)
+            self._send(m, queue, Const(1))
+
+        word, arrived = queue.o.payload, queue.o.valid
+        pixel = pipeline.strobe(arrived & word.active, 1, "pixel")
+        self._frame(
+            m,
+            pipeline.delay(word.data, 1, "data"),
+            pixel=pixel,
+            gap=pipeline.strobe((arrived & ~word.active) | between_lines, 1, "gap"),
+            vsync=pipeline.strobe((arrived & word.blank) | between_frames, 1, "blank"),
+            torn=pipeline.strobe((arrived & word.torn) | half_pixel, 1, "torn"),
+            overflow=pipeline.strobe(queue.overflow, 1, "overflow"),
+        )
+
+        # A quarter of the rate, which `sync` cannot miss.
+        divider = Signal(2)
+        m.d.pixel += divider.eq(Cat(~divider[1], divider[0]))
+        m.d.comb += [
+            monitor.levels.pclk.eq(synchronised(m, divider[1], "divider")),
+            monitor.levels.vsync.eq(vsync),
+            monitor.levels.href.eq(href),
+            monitor.pixel.eq(pixel),
+        ]
         return m
 
-    def _sample(self, m: Module) -> Value:
-        pins = Cat(self.vsync, self.href, self.pixel_data)
-        if self._config.pclk_edge == "falling":
-            m.domains.falling = falling = ClockDomain(local=True, clk_edge="neg", reset_less=True)
-            early = data_register(len(pins), "early")
-            m.d.comb += falling.clk.eq(self.pclk)
-            m.d.falling += early.eq(pins)
-            pins = early
-        sampled = data_register(len(pins), "sampled")
-        m.d.pixel += sampled.eq(pins)
-        return sampled
+    def _clock(self, m: Module, name: str, reset: Value) -> None:
+        edge = "pos" if self._config.pclk_edge == "rising" else "neg"
+        m.domains += (domain := ClockDomain(name, local=True, async_reset=True, clk_edge=edge))
+        m.d.comb += [domain.clk.eq(self.pclk), domain.rst.eq(reset)]
 
-    def _send(self, m: Module, queue: AsyncFIFO, word: data.View) -> None:
-        config, sampled = self._config, self._sample(m)
-        next_blank = sampled[0] == (config.vsync == "high")
-        next_active = (sampled[1] == (config.href == "high")) & ~next_blank
-        blank, active = data_register(1, "blank"), data_register(1, "active")
-        sample = data_register(len(self.pixel_data), "sample")
-        m.d.pixel += [blank.eq(next_blank), active.eq(next_active), sample.eq(sampled[2:])]
+    def _levels(self, vsync: Value, href: Value) -> tuple[Value, Value]:
+        """Whether the pins lie between frames, and within a line."""
+        blank = vsync == (self._config.vsync == "high")
+        return blank, (href == (self._config.href == "high")) & ~blank
 
-        arrived = active
-        m.d.comb += word.data.eq(sample)
-        if clocks_per_pixel(config) == 2:
-            second = Signal()
-            first = data_register(len(sample), "first")
-            m.d.pixel += [second.eq(active & ~second), first.eq(sample)]
-            arrived = active & (second | ~next_active)
-            luma = luma_index(config)
-            both = Cat(sample, first) if config.pixel_format == "rgb565" else Cat(first, sample)
-            m.d.comb += word.data.eq(both if luma is None else (first, sample)[luma])
-
-        whole = Signal()  # nothing of this line has been missed
-        was_blank = Signal()
-        owes_vsync = Signal()
-        owes_loss = Signal()
-        vsync = owes_vsync | (blank & ~was_blank)
-        refused = arrived & whole & (owes_vsync | ~queue.w_rdy)
+    def _pair(self, m: Module, queue: Crossing) -> Value:
+        """Join a pixel's two samples. Gives whether the pins show the second."""
+        _, active = self._levels(self.vsync, self.href)
+        second, first = Signal(name="second"), data_register(len(self.pixel_data), "first")
+        m.d.phase += second.eq(active & ~second)
+        m.d.pixel += first.eq(self.pixel_data)
+        samples, luma = [first, self.pixel_data], luma_index(self._config)
+        if luma is not None:
+            samples = [samples[luma]]
+        elif self._config.pixel_format == "rgb565":
+            samples.reverse()
         m.d.comb += [
-            queue.w_en.eq(owes_loss | Mux(arrived, whole & ~owes_vsync, vsync)),
-            word.kind.eq(
-                Mux(
-                    owes_loss,
-                    Kind.LOSS,
-                    Mux(arrived, Mux(next_active, Kind.PIXEL, Kind.LINE_END), Kind.VSYNC),
-                )
-            ),
+            queue.i.payload.data.eq(Cat(samples)),
+            queue.i.payload.torn.eq(second & ~active),
         ]
-        m.d.pixel += [
-            was_blank.eq(blank),
-            whole.eq(Mux(active, whole & ~refused, ~owes_loss | queue.w_rdy)),
-            owes_vsync.eq(vsync & ~arrived & (owes_loss | ~queue.w_rdy)),
-            owes_loss.eq(refused | (owes_loss & ~queue.w_rdy)),
+        return second
+
+    def _send(self, m: Module, queue: Crossing, complete: Value) -> None:
+        """A word for each `complete` pixel, and for the first edge after a line or in `vsync`."""
+        blank, active = self._levels(self.vsync, self.href)
+        was_blank, was_active = Signal(name="was_blank"), Signal(name="was_active")
+        m.d.pixel += [was_blank.eq(blank), was_active.eq(active)]
+        m.d.comb += [
+            queue.i.valid.eq((active & complete) | (was_active & ~active) | (blank & ~was_blank)),
+            queue.i.payload.active.eq(active),
+            queue.i.payload.blank.eq(blank),
         ]
 
-    def _receive(self, m: Module, queue: AsyncFIFO, word: data.View) -> None:
-        o = self.o
-        arrived = Signal()
-        head = data_register(word.shape(), "head")
-        m.d.sync += [queue.r_en.eq(self.room), arrived.eq(queue.r_en & queue.r_rdy), head.eq(word)]
+    def _frame(
+        self,
+        m: Module,
+        sample: Value,
+        *,
+        pixel: Value,
+        gap: Value,
+        vsync: Value,
+        torn: Value,
+        overflow: Value,
+    ) -> None:
+        """Each pixel is held until what follows tells whether it ends its line."""
+        pipeline, o = Pipeline(m), self.o
+        holding = Signal()
+        skipping = Signal(init=1)  # the rest of a line whose start was missed
         frame_start = Signal()
-        line_start = Signal(init=1)
+        line_start = Signal()
         # Until then there was no frame to lose, and the datapath may still be waking from reset.
         framed = Signal()
-        with m.If(arrived):
-            m.d.sync += [
-                frame_start.eq(head.kind == Kind.VSYNC),
-                line_start.eq(head.kind != Kind.PIXEL),
-            ]
+        ready = pipeline.strobe(self.room, 1, "ready")
+        leaving = holding & (pixel | gap)
+        lost = overflow | (leaving & ~ready)
         m.d.sync += [
+            holding.eq(((pixel & ~skipping) | (holding & ~gap)) & ~lost),
+            skipping.eq(overflow | ((skipping | lost) & ~gap)),
+            frame_start.eq((vsync | (frame_start & ~leaving)) & ~overflow),
+            line_start.eq(gap | (line_start & ~leaving)),
             framed.eq(framed | frame_start | self.endless),
-            o.close.eq(arrived & (head.kind == Kind.VSYNC)),
-            o.lost.eq(arrived & (head.kind == Kind.LOSS) & (framed | frame_start)),
+            o.lost.eq(lost & framed),
+            o.torn.eq(torn & framed),
         ]
         m.d.comb += [
-            o.valid.eq(arrived & ((head.kind == Kind.PIXEL) | (head.kind == Kind.LINE_END))),
-            o.data.eq(head.data),
-            o.last.eq(head.kind == Kind.LINE_END),
+            o.valid.eq(leaving & ready),
+            o.data.eq(pipeline.keep(sample, pixel, "held")),
+            o.last.eq(gap),
             o.user.eq(frame_start | (self.endless & line_start)),
+            # Its place is after the pixel that it releases.
+            o.close.eq(pipeline.strobe(vsync, 2, "close")),
         ]
+
+
+def _settled(m: Module, level: Value, name: str) -> Value:
+    history = Signal(_SETTLING_CLOCKS, name=name)
+    m.d.sync += history.eq(Cat(level, history))
+    return history.all()

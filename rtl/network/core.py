@@ -1,138 +1,53 @@
 """The network core: pixels in, decisions out."""
 
-from functools import partial
 from typing import Any
 
-from amaranth.hdl import Module, Mux, Signal
+from amaranth.hdl import Module, Value
 from amaranth.lib import wiring
-from amaranth.lib.wiring import In, Out
 
-from codifference.golden.config import LANES
+from codifference.golden.config import LANES, Config
 from codifference.golden.core_config import identity
 from codifference.golden.network.config import NetworkConfig
-from codifference.golden.network.packets import network_packet, network_registers
-from codifference.golden.network.plan import cell_budget
+from codifference.golden.network.packets import network_registers
+from codifference.golden.network.verdict import CAUSES
 from codifference.golden.network.weights import weight_layout
-from codifference.golden.schedule import ceil_div
-from codifference.rtl.blocks.fifo import flow
+from codifference.golden.registers import Register, register_map
+from codifference.rtl.blocks.pipeline import Pipeline
 from codifference.rtl.core import Resource
-from codifference.rtl.network.hidden import HiddenLayer
-from codifference.rtl.network.judge import Judge
-from codifference.rtl.network.scaler import Scaler
-from codifference.rtl.network.tables import LOAD
-from codifference.rtl.network.window import OutputWindow
-from codifference.rtl.video.cells import CellDescriber
+from codifference.rtl.network.datapath import CellNetwork
+from codifference.rtl.network.loader import Loader
+from codifference.rtl.network.short_frames import ShortFrames
+from codifference.rtl.network.verdict import Verdict
 from codifference.rtl.video.core import VideoCore
-from codifference.rtl.video.layouts import pixels_layout
-from codifference.support.sizes import Size
-
-# From one row's last step to the first of the row that waited for its slot, without the layers.
-_ROW_CHANGE_CLOCKS = 8
-
-
-class CellNetwork(wiring.Component):
-    """The datapath of the network core.
-
-        scaler → cells → coordinates → hidden layer → output window → judge
-
-    A frame's last rows are scored after its last pixel, and `pause` is the time that takes.
-    """
-
-    def __init__(self, config: NetworkConfig, slack: int) -> None:
-        self._config, video = config, config.video
-        self._scaler = Scaler(video, config.model.scales) if config.has_scaler else None
-        self._scaling = self._scaler.latency + 1 if self._scaler else 0
-        self._cells = CellDescriber(video, slack + self._scaling)
-        self._hidden, self._window = HiddenLayer(config), OutputWindow(config)
-        self._judge = Judge(config)
-        self.packet, self.about = network_packet(config), identity(config)
-        self.registers = network_registers(config)
-        self._load, self._loading = flow(LOAD).create(path=("load",)), Signal(name="loading")
-
-        self.cell_clocks = max(self._cells.cell_clocks, self._hidden.clocks, self._judge.clocks)
-        self._row_change = self._hidden.lag + _ROW_CHANGE_CLOCKS
-        columns = ceil_div(self._row_change, cell_budget(video) - self._judge.clocks)
-        self.full_rate_width = max(self._cells.full_rate_width, columns * video.cell.width)
-        super().__init__(
-            {
-                "i": In(flow(pixels_layout(video))),
-                "room": Out(1),
-                "o": self._judge.signature.members["o"],
-                "alarm": Out(1),
-            }
-        )
-
-    def pause(self, size: Size) -> int:
-        """Idle clocks needed after each frame."""
-        return self._cells.pause(size) + self._last_rows(size, spare=1)
-
-    def latency(self, size: Size) -> int:
-        """The most clocks from a frame's last beat to that of its summary, if never stalled."""
-        front = self._scaling + self._cells.latency(size) + self._hidden.latency
-        return front + self._last_rows(size, spare=2)
-
-    def _last_rows(self, size: Size, spare: int) -> int:
-        """Clocks to score the rows that reach the frame's last one, and `spare` more."""
-        cell, window = self._config.video.cell, self._config.model.layers.window
-        rows = min(size.height // cell.height, window.height // 2 + spare)
-        row = size.width // cell.width * self._judge.clocks + self._row_change
-        return rows * row + 2 * (self._hidden.clocks + self._judge.latency) + self._row_change
-
-    def elaborate(self, platform: object) -> Module:
-        m = Module()
-        m.submodules.cells = cells = self._cells
-        m.submodules.hidden = hidden = self._hidden
-        m.submodules.window = window = self._window
-        m.submodules.judge = judge = self._judge
-        if self._scaler:
-            m.submodules.scaler = self._scaler
-            wiring.connect(m, self._scaler.o, cells.i)
-        wiring.connect(m, wiring.flipped(self.i), (self._scaler or cells).i)
-        wiring.connect(m, cells.o, hidden.i)
-        wiring.connect(m, hidden.o, window.i)
-        wiring.connect(m, window.o, judge.i)
-        wiring.connect(m, judge.o, wiring.flipped(self.o))
-        for block in (hidden, window, judge):
-            wiring.connect(m, self._load, block.load)
-        m.d.comb += [
-            self.room.eq(cells.room),
-            self.alarm.eq(judge.alarm),
-            judge.loading.eq(self._loading),
-        ]
-        return m
-
-    def attach(self, m: Module, file: Any) -> None:
-        """Wire the registers. A load lasts from its first word to its last, the threshold."""
-        start, word, threshold = (file[n] for n in ("weight_index", "weight_data", "threshold"))
-        last, load = weight_layout(self._config).words - 1, self._load
-        index = Signal.like(start.fields["value"], name="weight_index")
-        m.d.sync += [
-            load.valid.eq(word.written | threshold.written),
-            load.payload.index.eq(Mux(word.written, index, last)),
-            load.payload.word.eq(word.fields["value"] | threshold.fields["value"]),
-        ]
-        with m.If(start.written):
-            m.d.sync += index.eq(start.fields["value"])
-        with m.If(word.written & (index <= last)):
-            m.d.sync += [index.eq(index + 1), self._loading.eq(1)]
-        with m.Elif(index > last):
-            m.d.sync += self._loading.eq(0)
-        verdict = self._judge.verdict
-        fields = file["decision"].fields | file["decision_place"].fields
-        m.d.comb += [field.eq(verdict[name]) for name, field in fields.items()]
-        m.d.comb += file["decision_score"].fields["value"].eq(verdict.best)
 
 
 class NetworkCore(VideoCore):
-    """The video core's ports and control around a `CellNetwork`, and its `alarm`."""
+    """The video core's ports and control around a `CellNetwork`, with `alarm` and `fault`."""
+
+    datapath: CellNetwork
 
     def __init__(self, config: NetworkConfig) -> None:
-        super().__init__(config.video, partial(CellNetwork, config))
+        self._network, self._verdict = config, Verdict(config)
+        super().__init__(config.video, outputs=("alarm", "fault"))
         self.config: Any = config
+
+    def _make_datapath(self, config: Config, slack: int) -> CellNetwork:
+        return CellNetwork(self._network, slack)
+
+    def _register_map(self, config: Config) -> dict[str, Register]:
+        about, own = identity(self._network), network_registers(self._network)
+        return register_map(config, self.datapath.packet, about, own, alarm=True)
 
     @property
     def title(self) -> str:
         return f"{self.config.model.task} {super().title}"
+
+    @property
+    def causes(self) -> dict[str, str]:
+        """Those of `CAUSES` that can arise in this core."""
+        possible = {"cut_short": self._synced, "unknown": self._network.classifies}
+        possible["weights"] = bool(self.registers)
+        return {name: text for name, text in CAUSES.items() if possible.get(name, True)}
 
     def faster(self) -> list[str]:
         return ["more --lanes for the same pixel rate"] * (self.config.lanes < max(LANES))
@@ -144,3 +59,76 @@ class NetworkCore(VideoCore):
         if resource == "dsp":
             return ["--multiplier shift-add"]
         return [*["fewer --lanes"] * (self.config.lanes > 1), f"{trained}, or a larger --cell"]
+
+    def elaborate(self, platform: object) -> Module:
+        m = super().elaborate(platform)
+        m.submodules.verdict = verdict = self._verdict
+        pipeline, framer = Pipeline(m), self._framer
+        wiring.connect(m, self.datapath.judge.findings, verdict.i)
+        wiring.connect(m, self.datapath.load, verdict.load)
+        # Late enough that the verdict has heard of one frame's size before the next frame begins.
+        lag = ShortFrames.latency if self._synced else 1
+        m.d.comb += [
+            verdict.began.eq(pipeline.strobe(framer.began, lag, "began")),
+            verdict.broken.eq(pipeline.strobe(self._faults.as_value().any(), lag, "broken")),
+            verdict.endless.eq(pipeline.keep(framer.unending, framer.began, "endless")),
+            self.alarm.eq(verdict.alarm),
+            self.fault.eq(verdict.fault),
+        ]
+        if self._synced:
+            self._watch_sizes(m)
+        if self.registers:
+            self._wire_loader(m)
+            self._wire_results(m)
+        return m
+
+    def _watch_sizes(self, m: Module) -> None:
+        m.submodules.short_frames = sizes = ShortFrames(self._network)
+        framer, size = self._framer, self._framer.measured
+        m.d.comb += [
+            sizes.ended.eq(framer.whole),
+            sizes.size.eq(size),
+            self._verdict.short.eq(sizes.short),
+        ]
+        if self._crop:
+            m.d.comb += sizes.fills.eq(
+                (size.width == framer.width) & (size.height == framer.height)
+            )
+
+    def _wire_loader(self, m: Module) -> None:
+        layout, file, load = weight_layout(self._network), self._file, self.datapath.load
+        m.submodules.loader = loader = Loader(layout)
+        word, threshold, judge = file["weight_data"], file["threshold"], self.datapath.judge
+        m.d.comb += [
+            loader.start.eq(file["weight_index"].written),
+            loader.i.valid.eq(word.written),
+            loader.i.payload.eq(word.word),
+            load.valid.eq(loader.o.valid),
+            load.payload.eq(loader.o.payload),
+            threshold.event.eq(
+                load.valid & (load.payload.index == layout.tables["threshold"].base)
+            ),
+            threshold.preset.eq(load.payload.word),
+            judge.threshold.eq(threshold.word),
+            judge.loaded.eq(loader.loaded),
+            self._verdict.loaded.eq(loader.loaded),
+        ]
+
+    def _wire_results(self, m: Module) -> None:
+        file, decision, verdict = self._file, self.datapath.judge.decision, self._verdict
+        fields = file["decision"].fields | file["decision_place"].fields
+        m.d.comb += [field.eq(decision[name]) for name, field in fields.items()]
+        m.d.comb += file["decision_score"].fields["value"].eq(decision.best)
+        levels = {"alarm": verdict.alarm, "fault": verdict.fault, "loaded": verdict.loaded}
+        levels |= {name: verdict.causes[name] for name in CAUSES}
+        m.d.comb += [field.eq(levels[name]) for name, field in file["verdict"].fields.items()]
+
+    def _interrupts(self, m: Module, finished: Value) -> dict[str, Value]:
+        """Also as either pin rises, and with each verdict that leaves `alarm` high."""
+        events, verdict = super()._interrupts(m, finished), self._verdict
+        was_alarm = Pipeline(m).strobe(verdict.alarm, 1, "was_alarm", init=1)
+        was_fault = Pipeline(m).strobe(verdict.fault, 1, "was_fault", init=1)
+        return events | {
+            "fault": events["fault"] | (verdict.fault & ~was_fault),
+            "alarm": verdict.alarm & (finished | verdict.row_judged | ~was_alarm),
+        }

@@ -1,13 +1,15 @@
-"""From scores to decisions: packets, the frame's summary and the alarm."""
+"""From scores to decisions: packets, and the frame's summary."""
 
 from typing import Any
 
-from amaranth.hdl import Cat, Const, Module, Mux, Signal, Value, signed
+from amaranth.hdl import Const, Module, Mux, Signal, Value, signed
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from codifference.golden.network.config import NetworkConfig
+from codifference.golden.network.model import THRESHOLD_BITS
 from codifference.golden.network.packets import (
+    CUT_SHORT,
     EMPTY,
     FIRED,
     JUDGING_CLOCKS,
@@ -15,17 +17,27 @@ from codifference.golden.network.packets import (
     network_packet,
 )
 from codifference.golden.network.plan import network_plan, window_budget
-from codifference.golden.network.weights import weight_layout
 from codifference.golden.packet import AFTER_GAP, DAMAGED, FIRST, LAST
 from codifference.golden.registers import SIZE_BITS
 from codifference.golden.schedule import ceil_div
 from codifference.rtl.axi import beat_layout
-from codifference.rtl.blocks.fifo import flow
 from codifference.rtl.blocks.memory import ram, read, write
 from codifference.rtl.blocks.pipeline import Pipeline, data_register
 from codifference.rtl.network.stepping import any_of, loops
-from codifference.rtl.network.tables import LOAD, Store
 from codifference.rtl.network.window import score_bits, scores_signature, window_latency
+
+
+def findings_signature(config: NetworkConfig) -> wiring.Signature:
+    """`cell` pulses with each cell's `fired` and `row_end`, a clock after its `label` is there.
+
+    `summary` pulses in the clock before a summary's last beat is offered. `damaged`, `empty` and
+    `cut_short` are of the frame in hand.
+    """
+    levels = ("cell", "fired", "row_end", "summary", "damaged", "empty")
+    label = range(len(config.model.classes))
+    return wiring.Signature(
+        {**dict.fromkeys(levels, Out(1)), "label": Out(label), "cut_short": In(1)}
+    )
 
 
 class Judge(wiring.Component):
@@ -33,7 +45,7 @@ class Judge(wiring.Component):
 
     At most `credits` cells are under way. Where there is time that is one, which needs no queue.
     A cell leaves every `clocks`, and takes `latency` from being begun. A frame that is open while
-    `loading` is high is damaged. `verdict` holds the last summary's.
+    the weights are not `loaded` is damaged. `decision` holds the last summary's.
     """
 
     def __init__(self, config: NetworkConfig) -> None:
@@ -51,7 +63,6 @@ class Judge(wiring.Component):
         self._record = data.StructLayout(
             {"scores": scores, "best": score, "label": range(self._classes), "row_end": 1}
         )
-        self._threshold = Store(weight_layout(config).tables["threshold"], video.registers)
 
         own = JUDGING_CLOCKS + self._packet.beats
         lead = plan.window_clocks + window_latency(config)
@@ -62,26 +73,29 @@ class Judge(wiring.Component):
         self.released = Signal(name="released")  # a cell gives its credit back
 
         place = {"column": range(columns), "row": range(self._rows)}
-        verdict = {"label": range(self._classes), "scale": range(len(model.scales)), **place}
+        decision: dict[str, Any] = {
+            "label": range(self._classes),
+            "scale": range(len(model.scales)),
+            **place,
+        }
+        decision |= {"fired": 1, "damaged": 1, "cut_short": 1, "best": score}
         super().__init__(
             {
                 "i": In(scores_signature(config)),
                 "o": Out(stream.Signature(beat_layout(self._packet.beat_bits, user=True))),
-                "alarm": Out(1),
-                "verdict": Out(
-                    data.StructLayout(verdict | {"fired": 1, "damaged": 1, "best": score})
-                ),
-                "load": In(flow(LOAD)),
-                "loading": In(1),
+                "findings": Out(findings_signature(config)),
+                "decision": Out(data.StructLayout(decision)),
+                "threshold": In(signed(THRESHOLD_BITS), init=model.threshold),
+                "loaded": In(1, init=1),
             }
         )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        pipeline, i = Pipeline(m), self.i
-        m.submodules.threshold = threshold = self._threshold
-        wiring.connect(m, wiring.flipped(self.load), threshold.load)
-        m.d.comb += threshold.enable.eq(~i.open)
+        pipeline, i, findings = Pipeline(m), self.i, self.findings
+        threshold = self.threshold
+        if self._config.video.registers:
+            threshold = pipeline.keep(threshold, ~i.open, "threshold")
 
         # One at a time: compare, note the outcome, send the packet, let the cell go.
         noting, sending, leaving, summing = (
@@ -91,7 +105,7 @@ class Judge(wiring.Component):
         under_way = Signal(range(self.credits + 1))
         idle = ~(noting | sending | leaving)
         ending = idle & i.finished & ~under_way.any()
-        fired = pipeline.delay(cell.best >= threshold.row.as_signed(), 1, "fired")
+        fired = pipeline.delay(cell.best >= threshold, 1, "fired")
         silent = noting & ~fired & self._config.events
         sent = Signal()
         m.d.comb += [
@@ -126,7 +140,7 @@ class Judge(wiring.Component):
         with m.If(leaving):
             m.d.sync += [column.eq(Mux(cell.row_end, 0, column + 1)), row.eq(row + cell.row_end)]
         # The summary's flag must not change between its packet and the alarm.
-        with m.If(i.open & self.loading & ~summing):
+        with m.If(i.open & ~self.loaded & ~summing):
             m.d.sync += spoiled.eq(1)
         with m.If(i.done):
             frame = (column, row, count, empty, any_fired, spoiled, highest, *best.values())
@@ -135,12 +149,24 @@ class Judge(wiring.Component):
         damaged = i.damaged | spoiled
         flags = {LAST: summing, SUMMARY: summing, EMPTY: empty, DAMAGED: summing & damaged}
         flags |= {AFTER_GAP: i.after_gap, FIRED: Mux(summing, any_fired, fired)}
+        flags |= {CUT_SHORT: summing & findings.cut_short}
         words = {name: Mux(summing, best[name], value) for name, value in here.items()}
         words |= {"scale": scale.index, "count": count}
         m.d.comb += sent.eq(self._send(m, sending, summing, words, flags))
 
-        verdict = best | {"scale": scale.index, "fired": any_fired, "damaged": damaged}
-        self._conclude(m, sent & summing, verdict | {"best": highest})
+        m.d.comb += [
+            findings.cell.eq(noting),
+            findings.fired.eq(fired),
+            findings.label.eq(cell.label),
+            findings.row_end.eq(cell.row_end),
+            findings.summary.eq(sent & summing),
+            findings.damaged.eq(damaged),
+            findings.empty.eq(empty),
+        ]
+        decision = best | {"scale": scale.index, "fired": any_fired, "damaged": damaged}
+        decision |= {"cut_short": findings.cut_short, "best": highest}
+        with m.If(findings.summary):
+            m.d.sync += [self.decision[n].eq(decision[n]) for n in self.decision.shape().members]
         return m
 
     def _cells(self, m: Module) -> tuple[Value, Any]:
@@ -190,7 +216,7 @@ class Judge(wiring.Component):
         """Put a packet out while `sending`. Gives a pulse with its last beat."""
         packet, o = self._packet, self.o
         first = Signal(init=1)
-        status = Signal(EMPTY.bit + 1)
+        status = Signal(CUT_SHORT.bit + 1)
         m.d.comb += [status[flag.bit].eq(value) for flag, value in (flags | {FIRST: first}).items()]
         values = [(words | {"status": status})[name] for name in packet.names]
         values += [Const(0)] * (packet.beats * packet.words_per_beat - len(values))
@@ -215,18 +241,6 @@ class Judge(wiring.Component):
         with m.If(sent):
             m.d.sync += first.eq(summing)
         return sent
-
-    def _conclude(self, m: Module, now: Value, verdict: dict[str, Any]) -> None:
-        """The alarm changes as the summary's last beat is offered.
-
-        It stands until a whole round of scales has passed without a cell that fires.
-        """
-        recent = Signal(len(self._config.model.scales))
-        with m.If(now):
-            m.d.sync += [self.verdict[n].eq(verdict[n]) for n in self.verdict.shape().members]
-            with m.If(~verdict["damaged"]):
-                history = Cat(verdict["fired"], recent)[: len(recent)]
-                m.d.sync += [recent.eq(history), self.alarm.eq(history.any())]
 
 
 def _better(

@@ -1,4 +1,4 @@
-"""Weights, biases and the threshold: built in, or in RAM that starts with them."""
+"""Weights and biases: built in, or in RAM that starts with them."""
 
 from amaranth.hdl import Cat, Const, Module, Value
 from amaranth.lib import data, wiring
@@ -46,9 +46,8 @@ class Store(wiring.Component):
         table, (index, word) = self._table, (self.load.payload.index, self.load.payload.word)
         bits = min(WORD_BITS, table.bits - part * WORD_BITS)
         rows = [(row >> part * WORD_BITS) % (1 << bits) for row in table.rows]
-        # A frame that reads weights as they are written is flagged. One that reads the threshold
-        # is not, so it must get the old value or the new.
-        attributes: dict[str, int | str] = {"no_rw_check": 1} if len(rows) > 1 else {}
+        # A frame that reads weights as they are written is flagged.
+        attributes: dict[str, int | str] = {"no_rw_check": 1}
         if len(rows) > SHALLOW_DEPTH:
             attributes["ram_style"] = "block"
         depth = max(2, table.span // table.stride)

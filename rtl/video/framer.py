@@ -25,8 +25,9 @@ class Framer(wiring.Component):
 
     `width`, `height`, `enable` and `endless` are read with the beat that starts a frame. With
     parallel input the size is only a limit: the first line sets the width, `i.close` ends the
-    frame, and `measured` then has both sides. An endless frame ends between two lines, once it is
-    damaged or no longer wanted. `abort` ends any frame at once.
+    frame, and `measured` then has both sides, with a pulse of `whole` if it was not damaged. A
+    frame is `unending` if it began while `endless`. It ends between two lines, once it is damaged
+    or no longer wanted. `abort` ends any frame at once.
 
     A beat takes `latency` clocks. `began` and each bit of `faults` pulse once for their event.
     """
@@ -43,6 +44,8 @@ class Framer(wiring.Component):
                 "endless": In(1),
                 "abort": In(1),
                 "began": Out(1),
+                "whole": Out(1),
+                "unending": Out(1),
                 "measured": Out(data.StructLayout({"width": SIZE_BITS, "height": SIZE_BITS})),
                 "faults": Out(data.StructLayout(dict.fromkeys(FAULTS, 1))),
             }
@@ -105,6 +108,7 @@ class Framer(wiring.Component):
         self._unending = (
             pipeline.keep(self.endless, start, "unending") if config.registers else Const(0)
         )
+        m.d.comb += self.unending.eq(self._unending)
         left = {
             "x": Cat(edge_lane, (beats + 1 - column)[: len(beats)]),
             "y": (rows + 1 - row)[: len(rows)],
@@ -159,6 +163,7 @@ class Framer(wiring.Component):
         closing = Signal()
         ends_frame = (last | full) & self._bottom & ~unending & (not self._synced)
         short = last & ~full & ~self._measuring
+        long, torn = full & ~last, self.i.torn if self._synced else Const(0)
         stray = valid & ~first & ~inside & ~self._skipping
         m.d.comb += [
             taken.eq(Mux(first, enable & possible, valid & inside & ~self._skipping & ~ending)),
@@ -170,18 +175,20 @@ class Framer(wiring.Component):
             m.d.sync += held.after_gap.eq(dropped | lost)
         m.d.sync += [
             inside.eq(Mux(taken, ~ends_frame, inside & ~closing)),
-            held.damaged.eq((~first & (held.damaged | lost)) | (taken & (short | (full & ~last)))),
+            held.damaged.eq((~first & (held.damaged | lost)) | torn | (taken & (short | long))),
             dropped.eq(~taken & (dropped | lost | stray | first | (valid & ending))),
             ignoring.eq(~taken & (ignoring | stray | first | ending)),
             self.began.eq(taken & first),
-            self.faults.short_lines.eq(taken & short),
-            self.faults.long_lines.eq(taken & full & ~last),
+            self.faults.short_lines.eq((taken & short) | (torn & enable)),
+            self.faults.long_lines.eq(taken & long),
             self.faults.early_starts.eq(cut),
             self.faults.missing_starts.eq(stray & ~ignoring & enable),
             self.faults.overruns.eq(lost),
             self.faults.bad_sizes.eq((first & enable & ~possible) | too_tall),
         ]
         if self._synced:
+            whole = inside & self.i.close & ~(held.damaged | aborted | unending)
+            m.d.sync += self.whole.eq(whole)
             with m.If(inside & self.i.close):
                 m.d.sync += [
                     self.measured.width.eq(self._sides[0]),

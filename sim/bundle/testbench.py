@@ -1,17 +1,15 @@
 """A self-checking testbench in plain Verilog, with its vectors."""
 
-import hashlib
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from codifference.golden.core_config import CoreConfig
-from codifference.golden.network.weights import weight_image
 from codifference.rtl.export import Design
 from codifference.sim.beats import TLAST, TUSER, Beats
-from codifference.sim.stimulus import Stimulus
+from codifference.sim.chance import hashed_noise
+from codifference.sim.stimulus import Step, Stimulus
 from codifference.sim.trial import Trial
 from codifference.support.errors import InputError
 from codifference.support.text import render
@@ -22,10 +20,11 @@ _PINS = "A clock a line: 8 * vsync + 4 * href + two unused bits, then pixel_data
 
 @dataclass(frozen=True, eq=False)
 class Vectors:
-    """What goes into a core, and every beat that must come out."""
+    """What goes into a core, every beat that must come out, and the `steps` that check the rest."""
 
     stimulus: Stimulus
     expected: Beats
+    steps: tuple[Step, ...] = ()
 
     @classmethod
     def of(cls, trial: Trial) -> Self:
@@ -40,15 +39,9 @@ class Vectors:
 def standard_vectors(config: CoreConfig) -> Vectors:
     """Noise, extremes and the core's edge cases. They depend on nothing but `config`."""
     trial = Trial(config, float_cells=1)
-    trial.harness.add_vectors(trial, _noise)
-    vectors, registers = Vectors.of(trial), getattr(trial.harness.core, "registers", {})
-    if "weight_data" not in registers:
-        return vectors
-    # On a chip, the RAMs hold no weights until they are loaded.
-    start, data = registers["weight_index"].address, registers["weight_data"].address
-    load = [(start, 0), *((data, word) for word in weight_image(trial.harness.config))]
-    stimulus = replace(vectors.stimulus, writes=(*load, *vectors.stimulus.writes))
-    return replace(vectors, stimulus=stimulus)
+    trial.harness.add_vectors(trial, hashed_noise)
+    steps = trial.harness.add_script(trial, hashed_noise)
+    return replace(Vectors.of(trial), steps=tuple(steps))
 
 
 def bench_files(design: Design, vectors: Vectors, stamp: str = "") -> dict[str, str]:
@@ -65,18 +58,13 @@ def bench_files(design: Design, vectors: Vectors, stamp: str = "") -> dict[str, 
         prefix=prefix,
         stimulus=vectors.stimulus,
         expected=vectors.expected,
+        steps=vectors.steps,
     )
     return {
         f"{design.name}_tb.v": bench,
         f"{design.name}_input.hex": _hex(vectors.stimulus.beats, stamp, inputs),
         f"{design.name}_expected.hex": _hex(vectors.expected, stamp, _BEATS),
     }
-
-
-def _noise(shape: tuple[int, ...], top: Any) -> NDArray[np.int64]:
-    """Values from 0 to `top`. NumPy's generators may change between releases; a hash cannot."""
-    stream = hashlib.shake_128(b"codifference").digest(8 * int(np.prod(shape)))
-    return np.asarray(np.frombuffer(stream, "<i8").reshape(shape) % (top + 1), np.int64)
 
 
 def _hex(beats: Beats, stamp: str, legend: str) -> str:

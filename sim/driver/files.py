@@ -3,7 +3,7 @@
 from typing import Any
 
 from codifference.golden.pixel_formats import clocks_per_pixel, crop_steps, sensor_bits
-from codifference.rtl.camera.sensor_port import CROSSING_DEPTH
+from codifference.rtl.camera.sensor_port import UNCLOCKED_GAP_CLOCKS
 from codifference.rtl.export import Design
 from codifference.support.text import render
 
@@ -38,5 +38,5 @@ def camera_sections(core: Any, name: str = "codifference") -> str:
         clocks_per_pixel=clocks_per_pixel(config),
         sensor_bits=sensor_bits(config),
         steps=crop_steps(config),
-        depth=CROSSING_DEPTH,
+        unclocked_gap=UNCLOCKED_GAP_CLOCKS,
     ).strip()

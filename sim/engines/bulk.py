@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory, gettempdir
 import numpy as np
 
 from codifference.rtl.export import Design
-from codifference.sim.stimulus import Recording, Stimulus
+from codifference.sim.stimulus import PinLevels, Recording, Stimulus
 from codifference.support.cache import cached_folder
 from codifference.support.progress import announce
 from codifference.support.text import render
@@ -42,9 +42,11 @@ def run_bulk(design: Design, stimulus: Stimulus) -> Recording:
         )
         clocks = np.fromfile(folder / "clocks", np.int64)
         pairs = np.fromfile(folder / "samples", np.int64).reshape(-1, 2).tolist()
+        levels = np.fromfile(folder / "pins", np.int64).reshape(-1, 4).tolist()
+    pins = tuple(PinLevels(clock, *map(bool, flags)) for clock, *flags in levels)
     samples = tuple((word, irq) for word, irq in pairs)
     return Recording(
-        beats, clocks, unsent, first, last, stalls, unsteady, errors, tuple(reads), samples
+        beats, clocks, unsent, first, last, stalls, unsteady, errors, tuple(reads), samples, pins
     )
 
 

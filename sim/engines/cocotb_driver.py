@@ -20,8 +20,8 @@ from cocotbext.axi import (
     AxiStreamSource,
 )
 
-from codifference.sim.beats import ALARM, HREF, TLAST, TUSER, VSYNC
-from codifference.sim.stimulus import Recording, Stimulus
+from codifference.sim.beats import HREF, TLAST, TUSER, UNCLOCKED, VSYNC
+from codifference.sim.stimulus import PinLevels, Recording, Stimulus
 
 _RESET_CLOCKS = 2
 _PERIOD_PS = 10_000
@@ -82,12 +82,13 @@ class StreamSource:
 
 
 class Sensor:
-    """Drives a sensor's pins, which are X at the edge of `pclk` that should not be used."""
+    """Drives a sensor's pins. Its data is X at the edge of `pclk` that should not be used."""
 
     def __init__(self, dut: Any, stimulus: Stimulus) -> None:
         self.dut, self.stimulus = dut, stimulus
         self.sent = self._reported = self._end = 0
         dut.pclk.value = stimulus.falling
+        self._show(0)
         cocotb.start_soon(self._run())
 
     def send(self, end: int) -> None:
@@ -104,21 +105,25 @@ class Sensor:
     async def _run(self) -> None:
         dut, stimulus = self.dut, self.stimulus
         quarter = Timer(round(stimulus.traffic.pclk_period * _PERIOD_PS / 4), "ps")
-        pins = (dut.href, dut.vsync, dut.pixel_data)
         for stopped in itertools.cycle(stimulus.traffic.gaps.tolist()):
             if stopped or self.sent >= self._end:
                 for _ in range(4):
                     await quarter
                 continue
-            markers, *data = stimulus.beats[self.sent].tolist()
-            values = (bool(markers & HREF), bool(markers & VSYNC), int.from_bytes(data, "little"))
-            for level, shown in enumerate((values, ["X" * len(pin) for pin in pins])):
-                for pin, value in zip(pins, shown, strict=True):
-                    pin.value = value
+            clocked = not self._show(self.sent) & UNCLOCKED
+            for level in (not stimulus.falling, stimulus.falling):
                 await quarter
-                dut.pclk.value = level == stimulus.falling
+                if clocked:
+                    dut.pclk.value = level
                 await quarter
+                dut.pixel_data.value = "X" * len(dut.pixel_data)
             self.sent += 1
+
+    def _show(self, row: int) -> int:
+        markers, *data = self.stimulus.beats[row].tolist()
+        self.dut.href.value, self.dut.vsync.value = bool(markers & HREF), bool(markers & VSYNC)
+        self.dut.pixel_data.value = int.from_bytes(data, "little")
+        return int(markers)
 
 
 class Bench:
@@ -166,6 +171,7 @@ class Bench:
         source.send(end)
         beats: list[bytes] = []
         clocks, taken = [], []
+        pins: list[PinLevels] = []
         stalls = unsteady = silence = clock = 0
         waiting = None
         while silence < self.stimulus.patience and len(beats) <= self.stimulus.most_beats_out:
@@ -181,6 +187,11 @@ class Bench:
                 break
             beat = self._output_beat() if outward.tvalid.value else None
             unsteady += waiting is not None and beat != waiting
+            if hasattr(self.dut, "alarm"):
+                levels = bool(self.dut.alarm.value), bool(self.dut.fault.value)
+                summary = bool(beat and beat[0] & TLAST and waiting is None)
+                if summary or not pins or levels != pins[-1][1:3]:
+                    pins.append(PinLevels(clock, *levels, summary))
             waiting = None if ready else beat
             if beat is not None and ready:
                 beats.append(beat)
@@ -196,6 +207,7 @@ class Bench:
             "last_input": max(taken, default=0),
             "stalls": stalls,
             "unsteady": unsteady,
+            "pins": tuple(pins),
         }
 
     def _output_beat(self) -> bytes:
@@ -203,7 +215,6 @@ class Bench:
         markers = TLAST * int(bus.tlast.value) + TUSER * (
             hasattr(bus, "tuser") and int(bus.tuser.value)
         )
-        markers += ALARM * (hasattr(self.dut, "alarm") and int(self.dut.alarm.value))
         return bytes([markers]) + int(bus.tdata.value).to_bytes(len(bus.tdata) // 8, "little")
 
 

@@ -13,10 +13,11 @@ from codifference.golden.inputs import check_image
 from codifference.golden.pixel_formats import Samples, as_seen
 from codifference.sim.beats import Beats, check_frame_size, frame_beats
 from codifference.sim.chance import Chance
+from codifference.sim.harnesses.camera.script import stray_input
 from codifference.sim.harnesses.camera.selection import camera_benches
-from codifference.sim.harnesses.harness import Bench, Harness
+from codifference.sim.harnesses.harness import Bench, Harness, Noise
 from codifference.sim.sensor import SENSORS, Timing, sensor_frame
-from codifference.sim.stimulus import Pattern
+from codifference.sim.stimulus import Pattern, Step
 from codifference.sim.trial import Trial
 from codifference.support.errors import InputError
 from codifference.support.sizes import Size
@@ -48,7 +49,8 @@ class FrameHarness(Harness):
         self.long_benches += long
 
     def expect(self, trial: Trial, picture: Samples, label: str, **marks: Any) -> None:
-        """Expect the packets of a frame, given as the framer leaves it."""
+        """Expect the packets of a frame, given as the framer leaves it, `endless` or not."""
+        marks.pop("endless", None)
         trial.scoreboard.expect_frame(picture, label=label, **marks)
 
     def add(self, trial: Trial, item: ArrayLike, label: str, **marks: Any) -> None:
@@ -71,7 +73,7 @@ class FrameHarness(Harness):
             return None
         core, timing = self.core, SENSORS["OV7670"].scaled(size)
         narrow = size.width < core.full_rate_width
-        pause = core.pause(size)
+        pause = core.pause(size, timing.between_lines, timing.before_vsync) - timing.after_vsync
         if before and (narrow or before != size):
             pause = core.latency(Size(*map(min, before, self.video.max_frame)))
         return timing._replace(
@@ -87,6 +89,9 @@ class FrameHarness(Harness):
             pause = core.pause(size) if following == size else core.latency(size)
             idle.append(np.arange(len(beats) + pause) >= len(beats))
         return np.concatenate(idle)
+
+    def add_script(self, trial: Trial, noise: Noise) -> list[Step]:
+        return stray_input(self.video, trial, self.core.registers)
 
     def settings(self, trial: Trial) -> dict[str, Any]:
         core, sizes = self.core, set(trial.sizes)

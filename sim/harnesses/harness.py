@@ -15,7 +15,7 @@ from codifference.sim.chance import Chance
 from codifference.sim.formal.buffers import queue_bounds
 from codifference.sim.formal.checker import Monitor
 from codifference.sim.formal.streams import stream_rules
-from codifference.sim.stimulus import Pattern
+from codifference.sim.stimulus import Pattern, Step
 
 if TYPE_CHECKING:
     from codifference.sim.trial import Rig, Trial
@@ -98,6 +98,10 @@ class Harness(ABC):
     @abstractmethod
     def add_vectors(self, trial: "Trial", noise: Noise) -> None:
         """Add what the Verilog testbench plays: noise, extremes and the core's edge cases."""
+
+    def add_script(self, trial: "Trial", noise: Noise) -> list[Step]:
+        """Add input for the core's other outputs, and give the testbench's steps to check them."""
+        return []
 
     @abstractmethod
     def add_stream(self, trial: "Trial", clocks: int, generator: np.random.Generator) -> int:

@@ -1,4 +1,5 @@
 import re
+from itertools import groupby
 
 import numpy as np
 import pytest
@@ -72,9 +73,9 @@ def test_a_flood_of_events_costs_no_frame_its_last_packet():
     assert 32 < len(lines) < 64
 
 
-def test_a_frame_on_the_pins_lights_the_lamp_and_is_printed():
+def test_a_good_frame_on_the_pins_puts_out_the_lamp_and_is_printed():
     model = random_network(Config(core="video", features="i", cell="8x8"), hidden=2, window=1)
-    config = NetworkConfig.of(model.replace(threshold=-9999), max_frame="8x8", input="parallel")
+    config = NetworkConfig.of(model.replace(threshold=9999), max_frame="8x8", input="parallel")
     picture = np.random.default_rng(0).integers(0, 256, (8, 8), np.uint8)
     watcher, line, lamps = Watcher(build_core(config), divisor=2), [], []
 
@@ -98,5 +99,6 @@ def test_a_frame_on_the_pins_lights_the_lamp_and_is_printed():
     characters = re.findall("00(.{16})11", "".join(map(str, line)))
     text = "".join(chr(int(bits[::-2], 2)) for bits in characters)
     words = frame_words(config, config.model.scores(picture)) % 2**32
-    assert text.splitlines() == [" ".join(f"{word:08x}" for word in row) for row in words]
-    assert (lamps[0], lamps[-1]) == (0, 1)
+    assert text.splitlines() == [" ".join(f"{word:08x}" for word in row) for row in words[-1:]]
+    # It is lit until a frame has passed, and again once the camera has fallen silent.
+    assert [level for level, _ in groupby(lamps)] == [1, 0, 1]

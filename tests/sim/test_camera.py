@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -47,7 +49,7 @@ def test_every_bench(config):
 
 @pytest.mark.parametrize("config", [CONTROLLED, RAW], ids=lambda config: config.pixel_format)
 def test_no_unknown_value_leaks_out(config):
-    for bench in (inputs.sensor_reset, *harness_for(config).four_state_benches):
+    for bench in (inputs.sensor_reset, inputs.gated_clock, *harness_for(config).four_state_benches):
         bench(Rig(config, "cocotb"))
 
 
@@ -97,3 +99,21 @@ def test_the_shell_does_not_reach_cocotb(monkeypatch):
     for name, value in {"COCOTB_TEST_FILTER": "nothing", "WAVES": "maybe", "GUI": "1"}.items():
         monkeypatch.setenv(name, value)
     Trial(SENSOR).add(np.zeros((2, 2), np.uint8)).run("cocotb")
+
+
+def test_rgb565_comes_in_either_byte_order():
+    red = np.full((1, 1, 3), (255, 0, 0), np.uint8)
+    high, low = (video(input="parallel", pixel_format=name) for name in ("rgb565", "rgb565-le"))
+    assert sensor_lines(high, red, 0)[0, :, 1].tolist() == [0xF8, 0]
+    assert sensor_lines(low, red, 0)[0, :, 1].tolist() == [0, 0xF8]
+    inputs.coloured_frames(Rig(low))
+
+
+def test_synchronisers_are_marked_for_vivado_and_quartus():
+    marks = (
+        r'\(\* ASYNC_REG = "TRUE", altera_attribute = "-name SYNCHRONIZER_IDENTIFICATION \w+" \*\)'
+    )
+    marked = re.findall(
+        marks + r" (?:output )?reg (?:\[\d:0\] )?([a-z]+)", generate_design(CONTROLLED).verilog
+    )
+    assert sorted(marked) == sorted(2 * ["vsync", "href", "second", "divider", "pointer"])

@@ -16,7 +16,8 @@ from codifference.rtl.cores import generate_design
 from codifference.sim.formal.checker import Conclusion
 from codifference.sim.formal.network import coordinate_slots, judged_cells
 from codifference.sim.harnesses.kinds import benches_for
-from codifference.sim.harnesses.network.benches import first_cells, grid_shapes, other_weights
+from codifference.sim.harnesses.network.benches import first_cells, grid_shapes
+from codifference.sim.harnesses.network.loads import other_weights
 from codifference.sim.harnesses.network.models import random_network
 from codifference.sim.lint import multipliers
 from codifference.sim.trial import Rig, Trial

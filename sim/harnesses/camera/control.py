@@ -4,9 +4,8 @@ import numpy as np
 
 from codifference.golden.pixel_formats import crop_steps
 from codifference.golden.registers import DATAPATH_BASE
-from codifference.sim.beats import TLAST, Beats
-from codifference.sim.harnesses.camera.scene import Scene, first_pixel, line_ends
-from codifference.sim.sensor import FLUSH_CLOCKS, blanking, sensor_lines
+from codifference.sim.harnesses.camera.scene import Reading, Scene, first_pixel, line_ends
+from codifference.sim.sensor import FLUSH_CLOCKS
 from codifference.sim.stimulus import Traffic
 from codifference.sim.trial import Rig
 from codifference.support.sizes import Size
@@ -20,6 +19,9 @@ def every_address(rig: Rig) -> None:
     words = {
         address: registers[address].reset if address in registers else 0 for address in addresses
     }
+    if pins := scene.core.registers.get("pins"):  # The sensor waits between two frames.
+        config = scene.config
+        words[pins.address] = pins.value(vsync=config.vsync == "high", href=config.href == "low")
     scene.write("control")
     if "frame_size" in scene.core.registers:
         scene.write("frame_size")
@@ -34,7 +36,7 @@ def every_address(rig: Rig) -> None:
             if register and register.access == "read-write":
                 words[address] = word % (1 << sum(field.bits for field in register.fields))
             for other in addresses if word else ():
-                scene.peek(other, words[other])
+                scene.peek(other, Reading(f"address {other:#x}", words[other]))
     scene.send(scene.beats())  # to a core that is now disabled
     scene.run()
 
@@ -43,6 +45,8 @@ def interrupts_and_counters(rig: Rig) -> None:
     """Events wait until they are cleared, and raise `irq` only if enabled. Counters clear."""
     scene = Scene(rig)
     alarm = {"alarm": 1} if "alarm" in scene.core.signature.members else {}
+    if alarm:  # With no cell to judge, its pins stand still and add no events of their own.
+        scene.size = Size(scene.size.width, scene.config.cell.height - 1)
     scene.check("irq_pending", irq=False)
     scene.add()
     scene.write("irq_pending", settled=True, **alarm)
@@ -114,16 +118,6 @@ def dead_camera(rig: Rig) -> None:
     scene.run()
 
 
-def _lines(scene: Scene, picture: np.ndarray) -> Beats:
-    """As a line-scan camera sends them, with no start of frame."""
-    if scene.harness.synced:
-        lines = sensor_lines(scene.config, picture, scene.core.full_rate_width + FLUSH_CLOCKS)
-        return np.concatenate([blanking(scene.config, 2 * FLUSH_CLOCKS), *lines])
-    beats: Beats = scene.harness.beats(picture)
-    beats[0, 0] &= TLAST
-    return beats
-
-
 def endless_frame(rig: Rig) -> None:
     """Lines with no start of frame, more than `frame_size` has, until the driver ends the frame."""
     scene = Scene(rig)
@@ -137,8 +131,8 @@ def endless_frame(rig: Rig) -> None:
     )
     for _ in range(2):
         scene.write("control", enable=1, endless=1)
-        scene.expect(picture)
-        scene.send(_lines(scene, picture))
+        scene.expect(picture, endless=True)
+        scene.send(scene.lines(picture))
         scene.check("status", busy=1)
         scene.write("control", enable=1)
         scene.check("status")
@@ -146,18 +140,18 @@ def endless_frame(rig: Rig) -> None:
     if scene.size.width > scene.config.lanes:
         scene.write("control", enable=1, endless=1)
         scene.trial.scoreboard.expect_damaged_frame()
-        scene.send(_lines(scene, picture[:2]))
-        scene.send(_lines(scene, picture[:1, :1]))
+        scene.send(scene.lines(picture[:2]))
+        scene.send(scene.lines(picture[:1, :1]))
         scene.check("short_lines", count=1)
         scene.check("status")
         scene.write("command", clear=1)
-        scene.expect(picture)
-        scene.send(_lines(scene, picture))
+        scene.expect(picture, endless=True)
+        scene.send(scene.lines(picture))
         scene.write("control")
     # Past the largest frame, where rows wrap round. An abort spares the model from following.
     scene.write("control", enable=1, endless=1)
     scene.trial.scoreboard.expect_damaged_frame()
-    scene.send(_lines(scene, scene.picture(Size(scene.size.width, 2 * limit.height + cell.height))))
+    scene.send(scene.lines(scene.picture(Size(scene.size.width, 2 * limit.height + cell.height))))
     scene.write("command", abort=1)
     scene.write("control", enable=1)
     scene.add()

@@ -1,17 +1,23 @@
 """Pixel formats, and cameras that cannot wait."""
 
+from itertools import cycle
+from math import ceil
+
 import numpy as np
 
 from codifference.golden.packet import AFTER_GAP
 from codifference.golden.pixel_formats import clocks_per_pixel
+from codifference.rtl.camera.sensor_port import UNCLOCKED_GAP_CLOCKS
+from codifference.rtl.video.core import VideoCore
+from codifference.sim.beats import VSYNC
 from codifference.sim.harnesses.camera.scene import Scene, first_pixel, line_ends
 from codifference.sim.scoreboard import whole_frames
-from codifference.sim.sensor import SENSORS, Timing, blanking
+from codifference.sim.sensor import SENSORS, Timing, blanking, gated, misplaced_line
 from codifference.sim.stimulus import Traffic
 from codifference.sim.trial import Rig, require
 from codifference.support.sizes import Size
 
-# Periods of `pclk`, in those of `aclk`. Those that are not whole drift through every phase.
+# Clocks of `aclk` for each pixel. Those that are not whole drift through every phase.
 _PERIODS = (1, 1.0007, 1.618, 2.003, 3.1416, 4)
 
 
@@ -27,22 +33,118 @@ def coloured_frames(rig: Rig) -> None:
             scene.run(Traffic.random(0.3, 0, rig.seed))
 
 
+def _pixel_times(scene: Scene, period: float) -> Traffic:
+    """A sensor whose pixels take `period` clocks each."""
+    return Traffic(pclk_period=period / clocks_per_pixel(scene.config))
+
+
+def keeps_up(core: VideoCore, size: Size, timing: Timing, period: float = 1) -> bool:
+    """Whether the datasheet's rule allows a sensor whose pixels take `period` clocks each."""
+    idle = int((size.width + timing.between_lines) * period) - size.width
+    needed = core.pause(size, idle, int(timing.before_vsync * period))
+    return (
+        size.width >= core.full_rate_width
+        and (timing.vsync + timing.after_vsync) * period >= needed
+    )
+
+
 def real_blanking(rig: Rig) -> None:
-    """Each sensor's own lines and blanking, at clock ratios from 1:1 to 1:4."""
-    sensors = list(SENSORS.values())
-    for index, period in enumerate(_PERIODS):
-        scene, timing = Scene(rig), sensors[index % len(sensors)]
-        # Whole frames take long, so one is run, at the ratio that leaves the least time.
+    """Each sensor's own lines and blanking, at each clock ratio for which the rule allows them."""
+    for index, (timing, period) in enumerate(zip(cycle(SENSORS.values()), _PERIODS, strict=False)):
+        scene = Scene(rig)
+        # Whole frames take long, so they are run only at a ratio that leaves the least time.
         size = scene.fitted(*timing.size if index == 1 else (timing.size.width, scene.size.height))
-        for _ in range(2):
-            scene.add(size, timing=timing._replace(vsync=max(timing.vsync, scene.core.pause(size))))
-        scene.run(Traffic(pclk_period=period))
-    # The least that the port takes: one clock between lines, and no porch.
+        if keeps_up(scene.core, size, timing, period):
+            for _ in range(2):
+                scene.add(size, timing=timing)
+            scene.run(_pixel_times(scene, period))
+
+
+def least_blanking(rig: Rig) -> None:
+    """Just what the rule asks between frames, with little or much between lines and before `vsync`.
+
+    There are frames enough for a small shortfall in each to outgrow the queues.
+    """
     scene = Scene(rig)
-    tight = Timing(scene.size, 1, 0, scene.core.latency(scene.size), 0)
-    for _ in range(3):
-        scene.add(timing=tight)
-    scene.run(Traffic(pclk_period=1))
+    core, cell = scene.core, scene.config.cell
+    width = scene.fitted(max(320, core.full_rate_width), 1).width
+    if width < core.full_rate_width:
+        return
+    cases = [(1, 0, 4), (width // 8, 0, 3.1), (width // 4, 2 * width, 3.5), (2 * width, 9, 2.1)]
+    for between_lines, porch, strips in cases:
+        scene, between_lines = Scene(rig), max(1, between_lines)
+        size = scene.fitted(width, int(strips * cell.height) + 1)
+        timing = Timing(size, between_lines, porch, core.pause(size, between_lines, porch), 0)
+        for _ in range(12):
+            scene.add(size, timing=timing)
+        scene.run(_pixel_times(scene, 1))
+
+
+def gated_clock(rig: Rig) -> None:
+    """`pclk` runs only within lines, from reset on. A line that lacks a sample spoils one frame."""
+    for period in _PERIODS if rig.engine == "bulk" else _PERIODS[1:2]:
+        scene = Scene(rig)
+        least = ceil(UNCLOCKED_GAP_CLOCKS / period)
+        between_lines = least + max(0, scene.core.full_rate_width - scene.size.width)
+        timing = Timing(scene.size, between_lines, 0, scene.core.latency(scene.size) + 32, 0)
+        torn = int(clocks_per_pixel(scene.config) == 2 and scene.size.width > 1)
+        for frame in range(2 + torn):
+            picture = scene.picture()
+            beats = scene.harness.beats(picture, timing)
+            if torn and frame == 1:
+                scene.trial.scoreboard.expect_damaged_frame()
+                beats = np.delete(beats, line_ends(beats)[scene.size.height // 2] - 2, axis=0)
+            else:
+                scene.expect(picture)
+            scene.send(gated(scene.config, beats))
+        scene.send(gated(scene.config, blanking(scene.config, 2 * least, vsync=True)))
+        scene.run(_pixel_times(scene, period), short_lines=torn)
+
+
+def torn_lines(rig: Rig) -> None:
+    """A byte too few or too many, in the first line, the last or all, turns chroma into luma."""
+    scene = Scene(rig)
+    beats = scene.beats()
+    ends, lines = np.array(line_ends(beats)), scene.size.height
+    if scene.size.width < 2:
+        return
+    # A first line that is short makes the others long.
+    for frame, faults in (
+        (np.delete(beats, ends[-1] - 2, axis=0), {"short_lines": 1}),
+        (np.insert(beats, ends[0] - 1, beats[ends[0] - 2], axis=0), {"short_lines": 1}),
+        (np.delete(beats, ends - 2, axis=0), {"short_lines": lines}),
+    ):
+        scene = Scene(rig)
+        scene.trial.scoreboard.expect_damaged_frame()
+        scene.send(frame)
+        scene.add()
+        scene.run(None, **faults)
+
+
+def inverted_vsync(rig: Rig) -> None:
+    """Such a sensor gives no frame, and is counted. Lines between frames alone are no fault."""
+    scene = Scene(rig)
+    registers, beats = scene.core.registers, scene.beats()
+    beats[:, 0] ^= VSYNC
+    scene.send(blanking(scene.config, 8, vsync=True))
+    if registers:
+        scene.write("pin_activity", vsync=1, href=1, pclk=1)
+        scene.check("pin_activity")
+    scene.send(blanking(scene.config, 16, vsync=True))
+    if registers:
+        scene.check("pin_activity", pclk=1)
+    scene.send(np.concatenate([beats, beats]))
+    if registers:
+        scene.check("pin_activity", vsync=1, href=1, pclk=1)
+        scene.check(
+            "pins", vsync=scene.config.vsync == "low", href=scene.config.href == "low", inverted=1
+        )
+    for _ in range(2):
+        scene.add()
+        scene.send(misplaced_line(scene.config)[16:])
+    if registers:
+        scene.check_fields("pins", inverted=0)
+    scene.run(None, missing_starts=2)
 
 
 def sensor_reset(rig: Rig) -> None:

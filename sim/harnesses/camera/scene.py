@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,9 +12,19 @@ from codifference.golden.registers import FAULTS
 from codifference.rtl.cores import generate_design
 from codifference.sim.beats import TLAST, TUSER, Beats
 from codifference.sim.engines import run_engine
-from codifference.sim.stimulus import Access, Recording, Traffic
+from codifference.sim.sensor import FLUSH_CLOCKS, blanking, sensor_lines
+from codifference.sim.stimulus import RESET, Access, Recording, Stimulus, Traffic
 from codifference.sim.trial import Rig, Trial, require
 from codifference.support.sizes import Size
+
+
+class Reading(NamedTuple):
+    """What a register must read in the bits of `mask`, and `irq` then, if that matters."""
+
+    name: str
+    word: int
+    irq: bool | None = None
+    mask: int = -1
 
 
 class Scene:
@@ -31,7 +41,8 @@ class Scene:
             max(2 * cell.width + 3, self.core.full_rate_width), 2 * cell.height + 3
         )
         self._accesses: list[Access] = []
-        self._wanted: list[tuple[str, int, bool | None]] = []
+        self._wanted: list[Reading] = []
+        self._last_read = (0, 0)  # the accesses and the beats by then
 
     def fitted(self, width: int, height: int) -> Size:
         return Size(*map(min, (width, height), self.config.max_frame))
@@ -42,6 +53,15 @@ class Scene:
         return self._generator.integers(
             0, 1 << self.config.pixel_bits, (height, width, 3), np.uint16
         )
+
+    def lines(self, picture: Samples) -> Beats:
+        """As a line-scan camera sends them, with no start of frame."""
+        if self.harness.synced:
+            lines = sensor_lines(self.config, picture, self.core.full_rate_width + FLUSH_CLOCKS)
+            return np.concatenate([blanking(self.config, 2 * FLUSH_CLOCKS), *lines])
+        beats: Beats = self.harness.beats(picture)
+        beats[0, 0] &= TLAST
+        return beats
 
     def add(self, size: Size | None = None, **marks: Any) -> None:
         self.trial.add(self.picture(size), **marks)
@@ -73,29 +93,45 @@ class Scene:
     def check(self, name: str, *, irq: bool | None = None, **fields: int) -> None:
         """Once the core is quiet after the input so far, a register must read so."""
         register = self.core.registers[name]
-        self.peek(register.address, register.value(**fields), name, irq)
+        self.peek(register.address, Reading(name, register.value(**fields), irq))
 
-    def peek(self, address: int, word: int, name: str = "", irq: bool | None = None) -> None:
-        self._accesses.append(Access(self._sent, address))
-        self._wanted.append((name or f"address {address:#x}", word, irq))
+    def check_fields(self, name: str, **fields: int) -> None:
+        """The same for these fields alone."""
+        register = self.core.registers[name]
+        mask = sum((1 << f.bits) - 1 << f.offset for f in register.fields if f.name in fields)
+        self.peek(register.address, Reading(name, register.value(**fields) & mask, mask=mask))
+
+    def peek(self, address: int, reading: Reading) -> None:
+        # A read changes nothing, so the core need not settle again between two of them.
+        follows = bool(self._accesses) and self._last_read == (len(self._accesses), self._sent)
+        self._accesses.append(Access(-1 if follows else self._sent, address))
+        self._last_read = (len(self._accesses), self._sent)
+        self._wanted.append(reading)
+
+    def reset(self) -> None:
+        """Once the core is quiet."""
+        self._accesses.append(Access(self._sent, RESET))
+        self.trial.scoreboard.forget()
 
     @property
     def _sent(self) -> int:
         return sum(map(len, self.trial.parts))
 
     def record(self, traffic: Traffic | None = None) -> Recording:
-        rig, stimulus = self.rig, self.trial.stimulus(traffic)
-        stimulus = replace(stimulus, accesses=tuple(self._accesses))
+        return self.play(self.trial.stimulus(traffic))
+
+    def play(self, stimulus: Stimulus) -> Recording:
+        rig, stimulus = self.rig, replace(stimulus, accesses=tuple(self._accesses))
         return run_engine(rig.engine, rig.design or generate_design(rig.config), stimulus)
 
     def run(self, traffic: Traffic | None = None, **faults: Any) -> Recording:
         """Check the output, the registers that were asked for, and the count of each fault."""
         seen = self.record(traffic)
         self.trial.scoreboard.check_recording(seen)
-        for step, ((name, wanted, irq), (word, pin)) in enumerate(
+        for step, ((name, wanted, irq, mask), (word, pin)) in enumerate(
             zip(self._wanted, seen.samples, strict=True)
         ):
-            require(word == wanted, f"read {step}: {name} is {word:#x}, not {wanted:#x}")
+            require(word & mask == wanted, f"read {step}: {name} is {word:#x}, not {wanted:#x}")
             require(irq in (None, pin), f"read {step}: irq is {pin}")
         counted = self.faults(seen)
         wanted_faults = faults if self.core.registers else {"any": sum(faults.values())}

@@ -2,35 +2,39 @@
 
 from collections.abc import Sequence
 from fractions import Fraction
+from math import ceil
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from codifference.golden.config import Config
+from codifference.golden.extract import frame_size
 from codifference.golden.features import BUILT_IN, CHANNELS
 from codifference.golden.network.config import NetworkConfig
-from codifference.golden.network.decisions import DecidedPictures, frame_words, frames_of
+from codifference.golden.network.decisions import DecidedPictures, frames_of
 from codifference.golden.network.model import MAX_SCALES, TASKS, UNSCALED
-from codifference.golden.network.packets import FIRED, SUMMARY, network_packet
 from codifference.golden.network.scaler import WHOLE
-from codifference.golden.packet import DAMAGED
-from codifference.golden.pixel_formats import Samples
+from codifference.golden.network.weights import weight_image
+from codifference.golden.pixel_formats import Samples, as_seen
 from codifference.golden.schedule import ceil_div, line_beats
 from codifference.rtl.export import Design
 from codifference.sim.chance import Chance
 from codifference.sim.formal.network import coordinate_slots, judged_cells, output_rules
+from codifference.sim.harnesses.camera import script
 from codifference.sim.harnesses.descriptor import random_arithmetic
 from codifference.sim.harnesses.frames import FrameHarness, random_camera
-from codifference.sim.harnesses.harness import Noise, Output, Proof
+from codifference.sim.harnesses.harness import Bench, Noise, Output, Proof
+from codifference.sim.harnesses.network import loads, pins
 from codifference.sim.harnesses.network.benches import (
     first_cells,
     grid_shapes,
     held_output,
     network_rate,
-    new_weights,
 )
 from codifference.sim.harnesses.network.models import random_network
+from codifference.sim.harnesses.network.scoreboard import NetworkScoreboard
+from codifference.sim.harnesses.network.telling import telling_frames
 from codifference.sim.harnesses.video import faults
 from codifference.sim.harnesses.video.benches import (
     corner_cases,
@@ -41,52 +45,18 @@ from codifference.sim.harnesses.video.benches import (
     reset_in_mid_frame,
 )
 from codifference.sim.harnesses.video.vectors import add_frames
-from codifference.sim.scoreboard import FrameScoreboard
-from codifference.sim.stimulus import Recording
-from codifference.sim.trial import Trial, require
+from codifference.sim.stimulus import Step
+from codifference.sim.trial import Trial
 from codifference.support.errors import InputError
 
 # What modelling a frame costs, however small it is.
 _FRAME_CLOCKS = 1 << 13
 
 
-class NetworkScoreboard(FrameScoreboard):
-    """Follows the core through its scales. A bench that loads other weights sets `model`."""
-
-    def __init__(self, config: NetworkConfig) -> None:
-        super().__init__(network_packet(config))
-        self._config, self.model = config, config.model
-        self.last_summary: dict[str, int] = {}
-
-    def expect_frame(self, picture: Samples, *, after_gap: bool = False, label: str = "") -> None:
-        model, frame = self.model, len(self._damaged)
-        scale = frame % len(model.scales)
-        config = NetworkConfig(model, self._config.video, self._config.events)
-        scores = model.scores(picture, model.scales[scale])
-        rows = frame_words(config, scores, scale, after_gap=after_gap)
-        summary = dict(zip(self.packet.names, rows[-1].tolist(), strict=True))
-        self.last_summary = summary | {"fired": bool(summary["status"] & FIRED.mask)}
-
-        def name(row: int) -> str:
-            cell = "summary" if row == len(rows) - 1 else "cell {},{}".format(*rows[row, :2])
-            return f"{label or f'frame {frame}'} at scale {model.scales[scale]}, {cell}"
-
-        self.expect_whole_frame(rows, name)
-
-    def check_recording(self, recording: Recording) -> None:
-        super().check_recording(recording)
-        status = self.packet.unpack(recording.data)[:, self.packet.index("status")]
-        fired, levels = [], []
-        for flags in status[status & SUMMARY.mask != 0].tolist():
-            fired += [] if flags & DAMAGED.mask else [bool(flags & FIRED.mask)]
-            levels.append(any(fired[-len(self.model.scales) :]))
-        seen = recording.alarm[recording.last].tolist()
-        require(seen == levels, "alarm does not follow the summaries")
-
-
 class NetworkHarness(FrameHarness):
     config: NetworkConfig
     benches = (corner_cases, frame_sizes, grid_shapes)
+    long_benches: tuple[Bench, ...] = (pins.steady_camera, pins.unseen_parts)
     stream_benches = (network_rate, random_traffic, reset_in_mid_frame)
     long_stream_benches = (held_output,)
     fault_benches = (faults.broken_streams,)
@@ -95,7 +65,14 @@ class NetworkHarness(FrameHarness):
 
     def __init__(self, config: NetworkConfig) -> None:
         super().__init__(config)
-        self.long_benches += (new_weights,) * config.video.registers
+        if self.synced:
+            self.long_benches += (pins.short_frames,)
+        if config.video.registers:
+            self.long_benches += (loads.new_weights, loads.wrong_loads, loads.reset_and_loads)
+            self.long_benches += (pins.verdict_register, pins.endless_verdicts)
+
+    def expect(self, trial: Trial, picture: Samples, label: str, **marks: Any) -> None:
+        trial.scoreboard.expect_frame(picture, label=label, **marks)
 
     def scoreboard(self, float_cells: int | None) -> NetworkScoreboard:
         return NetworkScoreboard(self.config)
@@ -139,6 +116,38 @@ class NetworkHarness(FrameHarness):
     def add_vectors(self, trial: Trial, noise: Noise) -> None:
         add_frames(self.video, trial, noise, rows=self.config.model.layers.window.height + 1)
 
+    def add_script(self, trial: Trial, noise: Noise) -> list[Step]:
+        """Frames that lower `alarm` and raise it, and then a camera that falls silent."""
+        registers, steps = self.core.registers, [Step("check_start", (self.config.fails_safe,))]
+        if registers:  # On a chip, the RAMs hold no weights until they are loaded.
+            steps.append(script.write(registers["weight_index"]))
+            image = weight_image(self.config)
+            steps += [script.write(registers["weight_data"], value=word) for word in image]
+        good, alarming = telling_frames(self.config, noise)
+        pictures = [picture for picture in (good, good, alarming, good) if picture is not None]
+        if pictures and self.one_size:
+            size = frame_size(pictures[0])._asdict()
+            steps += [script.play(trial), script.write(registers["frame_size"], **size)]
+        verdicts, scales = trial.scoreboard.verdicts, len(self.config.model.scales)
+        # With several scales, `fault` is sure to fall only after a round at an even pace.
+        steady = 0 if scales == 1 else len(verdicts) + 2 * scales - 1
+        for picture in pictures:
+            for _ in range(scales):
+                self._add_smaller(trial, picture)
+        steps[1:1] = [
+            Step("expect_pins", (frame, found, due.fault, frame >= steady))
+            for frame, (due, found) in enumerate(verdicts)
+        ]
+        return [*steps, script.play(trial), Step("await_fault"), *super().add_script(trial, noise)]
+
+    def _add_smaller(self, trial: Trial, picture: Samples) -> None:
+        """A frame of another size than the first, which the script puts in `frame_size`."""
+        if not self.one_size:
+            self.add(trial, picture, "")
+            return
+        self.expect(trial, as_seen(picture, self.video), "")
+        trial.add_beats(self.beats(picture, self.timing(frame_size(picture), trial.sizes[0])))
+
     def add_stream(self, trial: Trial, clocks: int, generator: np.random.Generator) -> int:
         video = self.video
         line = line_beats(video, video.max_frame.width)
@@ -159,7 +168,9 @@ class NetworkHarness(FrameHarness):
         features = chance.sample(names, chance.between(1, max(1, min(4, 8 // lanes))))
         cell = (max(lanes, chance.spread(8, 24) // lanes * lanes), chance.spread(8, 24))
         fields = {"core": "video", "lanes": lanes, "cell": cell}
-        fields |= {"max_frame": (chance.spread(8, 400), chance.spread(8, 200))}
+        least = (ceil(side / max(scales)) for side in cell)
+        sides = (chance.spread(8, 400), chance.spread(8, 200))
+        fields |= {"max_frame": tuple(map(max, sides, least))}
         video = Config.of(**random_camera(chance, fields | random_arithmetic(chance, features, 12)))
         side = 2 if lanes > 2 else 4
         model = random_network(
@@ -171,4 +182,6 @@ class NetworkHarness(FrameHarness):
             scales=scales,
             seed=chance.getrandbits(32),
         )
-        return NetworkConfig(model, video, events=chance.random() < 0.4)
+        events = chance.random() < 0.4
+        alarm = chance.sample(model.classes, chance.between(0, min(2, len(model.classes))))
+        return NetworkConfig(model, video, events, tuple(alarm))

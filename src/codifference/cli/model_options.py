@@ -34,12 +34,18 @@ def model_options(command: Command) -> Command:
         default=None,
         help="Of a network: put out only the cells over its threshold, and each frame's summary.",
     )
+    @click.option(
+        "--alarm",
+        metavar="CLASS",
+        multiple=True,
+        help="Of a network: a class that raises the pin `alarm`. Repeat it for more.",
+    )
     @click.option("--table-bits", metavar="N", help="Of a θ core, 2 to 16.  [default: 8]")
     @click.option("--bins", metavar="N", help="Of a θ core's histograms.  [default: the model's]")
     @functools.wraps(command)
     def collect(settings: Settings, model: Path | None, **options: Any) -> None:
-        own = {name: options.pop(name) for name in ("events", "table_bits", "bins")}
-        own = {name: value for name, value in own.items() if value is not None}
+        own = {name: options.pop(name) for name in ("events", "alarm", "table_bits", "bins")}
+        own = {name: value for name, value in own.items() if value not in (None, ())}
         if model is None:
             for name in own:
                 raise click.UsageError(f"--{name.replace('_', '-')} needs --model")

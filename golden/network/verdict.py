@@ -1,0 +1,88 @@
+"""What the pins `alarm` and `fault` say.
+
+An inspection line wires `alarm` to a reject gate, so low must mean "looked at, and good". `fault`
+is high whenever the core cannot say that it has looked: from reset, and for each of the `CAUSES`.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from codifference.golden.arithmetic import Integers
+from codifference.golden.network.config import NetworkConfig
+from codifference.support.sizes import Size
+
+# A camera is silent after so many of its frame periods, and at the latest after so many clocks.
+SILENT_PERIODS = 4
+LONGEST_SILENCE = 1 << 31
+
+CAUSES = {
+    "damaged": "The frame was broken or met a load of weights, or input was dropped since it began",
+    "empty": "The frame had no whole cell",
+    "cut_short": "The frame was smaller than the last one inspected, and its size is new",
+    "unknown": "A classifier gave most cells no class",
+    "weights": "A load of weights was begun, or the last one was not whole and right",
+    "silent": f"No frame has come out for {SILENT_PERIODS} frame periods",
+}
+
+
+class Pins(NamedTuple):
+    alarm: bool
+    fault: bool
+
+
+@dataclass
+class SizeRule:
+    """Which of a sensor's whole frames were cut short. On AXI4-Stream each has a stated size."""
+
+    config: NetworkConfig
+    inspected: Size = Size(0, 0)  # noqa: RUF009 (a tuple)
+    previous: Size = Size(0, 0)  # noqa: RUF009
+
+    def cut_short(self, size: Size, window: Size | None = None) -> bool:
+        """For the next frame. One that fills a crop's `window` has the size that was asked for."""
+        smaller = np.less(size, self.inspected).any() and self.config.video.input == "parallel"
+        short = bool(smaller) and size not in (self.previous, window)
+        self.previous = size
+        if not short and np.greater_equal(size, self.config.least_frame).all():
+            self.inspected = size
+        return short
+
+
+class VerdictRule:
+    """The pins after each frame from reset on, if the camera keeps sending and drops nothing.
+
+    With several scales, the pins speak of the last round: as many frames as there are scales.
+    """
+
+    def __init__(self, config: NetworkConfig) -> None:
+        self.config = config
+        self._sound: list[bool] = [False]
+        self._had_cells: list[bool] = []
+        self._found: list[bool] = []
+
+    def whole_frame(self, scores: Integers, *, cut_short: bool = False) -> Pins:
+        """`scores` are (rows, columns, outputs). In an endless frame, each row counts as one."""
+        config, rounds = self.config, len(self.config.model.scales)
+        labels = config.model.labels(scores)
+        self._had_cells.append(labels.size > 0)
+        self._found.append(bool(np.isin(labels, config.alarm_labels).any()))
+        unknown = config.classifies and 2 * np.count_nonzero(labels < 0) > labels.size
+        self._sound.append(any(self._had_cells[-rounds:]) and not cut_short and not unknown)
+        return self.pins
+
+    def damaged_frame(self) -> Pins:
+        self._had_cells.append(False)
+        self._sound.append(False)
+        return self.pins
+
+    @property
+    def found(self) -> bool:
+        """Whether a cell of an alarm class fired in the last round of undamaged frames."""
+        return any(self._found[-len(self.config.model.scales) :])
+
+    @property
+    def pins(self) -> Pins:
+        fault = not all(self._sound[-len(self.config.model.scales) :])
+        return Pins(self.found or (fault and self.config.fails_safe), fault)

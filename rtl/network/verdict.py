@@ -1,0 +1,147 @@
+"""The pins `alarm` and `fault`, by the rule in golden/network/verdict.py."""
+
+from amaranth.hdl import Cat, Const, Module, Mux, Signal, Value, signed
+from amaranth.lib import data, wiring
+from amaranth.lib.wiring import In, Out
+
+from codifference.golden.network.config import NetworkConfig
+from codifference.golden.network.verdict import CAUSES
+from codifference.golden.network.weights import weight_layout
+from codifference.rtl.blocks.fifo import flow
+from codifference.rtl.blocks.pipeline import Pipeline, at_most, select
+from codifference.rtl.camera.control import frames_in_flight
+from codifference.rtl.network.judge import findings_signature
+from codifference.rtl.network.tables import LOAD, Store
+from codifference.rtl.network.watchdog import Watchdog
+
+# Frames under way that each have a mark of their own. Older ones, behind a blocked output, share.
+_MARKED_FRAMES = 4
+
+
+class Verdict(wiring.Component):
+    """Gives a verdict with each frame's summary or, while `endless`, with each row of cells.
+
+    From the camera's side, `began` pulses for each frame, and `short` before the next if that one
+    was cut short. `broken` pulses for any fault in the input. What it stands for may never give a
+    summary, so `fault` rises at once, and only a frame that begins later can lower it.
+
+    Both pins come straight from registers. `row_judged` pulses when a row has set them.
+    """
+
+    def __init__(self, config: NetworkConfig) -> None:
+        self._config = config
+        super().__init__(
+            {
+                "i": In(findings_signature(config)),
+                **dict.fromkeys(["began", "short", "broken", "endless"], In(1)),
+                "load": In(flow(LOAD)),
+                "loaded": In(1, init=1),
+                "alarm": Out(1, init=config.fails_safe),
+                "fault": Out(1),
+                "causes": Out(data.StructLayout(dict.fromkeys(CAUSES, 1))),
+                "row_judged": Out(1),
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        pipeline, i, scales = Pipeline(m), self.i, len(self._config.model.scales)
+        m.submodules.watchdog = watchdog = Watchdog()
+        concluded = pipeline.strobe(i.summary, 1, "concluded")
+        in_flight = frames_in_flight(m, self.began, concluded)
+        by_rows = pipeline.strobe(self.endless & (in_flight == 1), 1, "by_rows")
+        row_done = pipeline.strobe(i.cell & i.row_end & by_rows, 1, "row_done")
+        now = i.summary | row_done
+
+        # A scale may be too small for a cell, as long as another is not.
+        had_cells = Signal(scales)
+        with m.If(now):
+            m.d.sync += had_cells.eq(Cat(~i.empty & ~i.damaged, had_cells))
+        m.d.comb += i.cut_short.eq(self._cut_short(m, in_flight))
+        judged, sudden = (Signal.like(self.causes, name=name) for name in ("judged", "sudden"))
+        m.d.comb += [
+            judged.damaged.eq(i.damaged | self._overtaken(m, in_flight, concluded)),
+            judged.empty.eq(i.empty & ~had_cells[:-1].any()),
+            judged.cut_short.eq(i.cut_short),
+            judged.unknown.eq(self._mostly_unknown(m, now)),
+            sudden.damaged.eq(self.broken),
+            sudden.weights.eq(~self.loaded),
+            sudden.silent.eq(watchdog.expired & ~now),
+        ]
+        sound = ~judged.as_value().any()
+
+        # A bit for each scale. A fault stands until a whole round of them has been sound.
+        doubts, found = Signal(scales, init=(1 << scales) - 1), Signal(scales)
+        doubts_next = Mux(
+            sudden.as_value().any() | (now & ~sound),
+            doubts.init,
+            Mux(now, Cat(0, doubts[:-1]), doubts),
+        )
+        found_next = Mux(now & ~i.damaged, Cat(self._alarming(m, row_done), found[:-1]), found)
+        m.d.sync += [
+            doubts.eq(doubts_next),
+            found.eq(found_next),
+            self.alarm.eq(found_next.any() | (doubts_next[-1] & self._config.fails_safe)),
+            self.causes.eq(Mux(now, judged, self.causes) | sudden.as_value()),
+            self.row_judged.eq(row_done),
+        ]
+        m.d.comb += [
+            self.fault.eq(doubts[-1]),
+            watchdog.tick.eq(now),
+            # An endless frame's summary comes on the heels of its last row.
+            watchdog.typical.eq(sound & (row_done | ~by_rows)),
+            watchdog.idle.eq(pipeline.strobe(~in_flight.any(), 1, "idle", init=1)),
+        ]
+        return m
+
+    def _alarming(self, m: Module, row_done: Value) -> Value:
+        """Whether a cell of an alarm class has fired: in this row if it is done, or this frame."""
+        i, table = self.i, weight_layout(self._config).tables.get("alarm_classes")
+        hit = i.cell & i.fired
+        if table:
+            m.submodules.alarm_classes = classes = Store(table, self._config.video.registers)
+            wiring.connect(m, wiring.flipped(self.load), classes.load)
+            hit &= Pipeline(m).delay(select(i.label, list(classes.row)), 1, "named")
+        in_row, in_frame = Signal(name="found_in_row"), Signal(name="found_in_frame")
+        m.d.sync += [
+            in_row.eq((in_row | hit) & ~row_done & ~i.summary),
+            in_frame.eq((in_frame | hit) & ~i.summary),
+        ]
+        return Mux(row_done, in_row, in_frame)
+
+    def _mostly_unknown(self, m: Module, now: Value) -> Value:
+        """Whether fewer of a classifier's cells have fired than have not."""
+        video = self._config.video
+        if not self._config.classifies:
+            return Const(0)
+        cells = video.max_frame.pixels // video.cell.pixels
+        balance = Signal(signed(cells.bit_length() + 1))
+        with m.If(now):
+            m.d.sync += balance.eq(0)
+        with m.Elif(self.i.cell):
+            m.d.sync += balance.eq(balance + Mux(self.i.fired, 1, -1))
+        return balance[-1]
+
+    def _overtaken(self, m: Module, in_flight: Value, concluded: Value) -> Value:
+        """Whether the input has broken since the oldest frame under way began."""
+        stale = Signal.like(in_flight, name="stale")
+        overtaken = Signal(name="overtaken")
+        with m.If(self.broken):
+            m.d.sync += stale.eq(in_flight)
+        # In this way a frame that leaves just as the input breaks is taken off as well.
+        left = Pipeline(m).strobe(concluded & self.broken, 1, "left") | concluded
+        with m.If(left & ~self.broken & stale.any()):
+            m.d.sync += stale.eq(stale - 1)
+        m.d.sync += overtaken.eq(self.broken | stale.any())
+        return overtaken
+
+    def _cut_short(self, m: Module, in_flight: Value) -> Value:
+        """The mark of the oldest frame under way."""
+        marks = Signal(_MARKED_FRAMES)  # the newest frame's comes first
+        crowded = ~at_most(in_flight, _MARKED_FRAMES - 1)
+        with m.If(self.began):
+            m.d.sync += marks.eq(Cat(0, marks[:-2], marks[-2] | (marks[-1] & crowded)))
+        with m.Elif(self.short):
+            m.d.sync += marks[0].eq(1)
+        oldest = Mux(crowded, marks[-1], select(in_flight, [Const(0), *marks[:-1]]))
+        return Pipeline(m).strobe(oldest, 1, "cut_short")

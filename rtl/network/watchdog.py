@@ -1,0 +1,47 @@
+"""Notices a camera that has fallen silent, whatever its frame rate."""
+
+from amaranth.hdl import Module, Signal
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
+
+from codifference.golden.network.verdict import LONGEST_SILENCE, SILENT_PERIODS
+from codifference.rtl.blocks.pipeline import data_register
+
+# A period is measured in units of 2^this clocks, and rounded up.
+_UNIT_BITS = 8
+
+
+class Watchdog(wiring.Component):
+    """`expired` from `SILENT_PERIODS` periods after a `tick` until the next.
+
+    The period is the time that led up to the last tick that was `typical`. The first is counted
+    from the end of `idle`. The count stops when it expires, so one long silence cannot teach the
+    watchdog to put up with the next.
+    """
+
+    def __init__(self) -> None:
+        super().__init__({"tick": In(1), "typical": In(1), "idle": In(1), "expired": Out(1)})
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        elapsed = data_register(LONGEST_SILENCE.bit_length(), "elapsed")
+        period = data_register(len(elapsed) - _UNIT_BITS, "period")
+        # A clock late, since these two reach every bit.
+        restarting, measuring = Signal(init=1), Signal()
+        known = Signal()
+        m.d.sync += [
+            restarting.eq(self.tick | (self.idle & ~known)),
+            measuring.eq(self.tick & self.typical),
+            known.eq(known | measuring),
+        ]
+        with m.If(measuring):
+            m.d.sync += period.eq(elapsed[_UNIT_BITS:])
+        with m.If(restarting):
+            m.d.sync += elapsed.eq(1 << _UNIT_BITS)
+        with m.Elif(~self.expired):
+            m.d.sync += elapsed.eq(elapsed + 1)
+
+        periods = elapsed[_UNIT_BITS + SILENT_PERIODS.bit_length() - 1 :]
+        due = elapsed[-1] | (known & (periods == period))
+        m.d.sync += self.expired.eq((self.expired | due) & ~self.tick & ~restarting)
+        return m

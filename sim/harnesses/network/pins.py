@@ -1,0 +1,168 @@
+"""Benches of `alarm` and `fault`: no part passes that the core has not seen."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from codifference.golden.network.verdict import SILENT_PERIODS, Pins, VerdictRule
+from codifference.golden.pixel_formats import Samples, as_seen
+from codifference.sim.beats import TLAST
+from codifference.sim.chance import hashed_noise
+from codifference.sim.harnesses.camera.scene import Scene, line_ends
+from codifference.sim.harnesses.network.telling import telling_frames
+from codifference.sim.sensor import blanking
+from codifference.sim.stimulus import Recording, Traffic
+from codifference.sim.trial import Rig, require
+from codifference.support.sizes import Size
+
+
+def _telling_scene(rig: Rig) -> tuple[Scene, list[Samples]]:
+    """With frames that pass and frames that do not, or with noise where none is known."""
+    scene = Scene(rig)
+    pictures = [each for each in telling_frames(rig.config, hashed_noise) if each is not None]
+    pictures = pictures or [scene.picture(rig.config.least_frame)]
+    scene.size = Size(*pictures[0].shape[1::-1])
+    return scene, pictures
+
+
+def _add_rounds(
+    scene: Scene,
+    picture: Samples,
+) -> None:
+    """Two rounds leave the pins as this picture has them, whatever came before."""
+    for _ in range(2 * len(scene.rig.config.model.scales)):
+        scene.trial.add(picture)
+
+
+def _paced(scene: Scene) -> tuple[Traffic, int]:
+    """A source that lets each frame out before the next, and the period of its first frame."""
+    parts, pause = scene.trial.parts, scene.core.latency(scene.size) + 64
+    # A sensor's frames have their blanking, and its clock stands still in the middle of `vsync`.
+    gaps = np.concatenate([np.arange(len(part) + pause) >= len(part) for part in parts])
+    return Traffic(np.append(gaps, np.ones(pause, bool)), pclk_period=1), len(parts[0]) + pause
+
+
+def _verdicts(seen: Recording) -> list[Pins]:
+    return [Pins(change.alarm, change.fault) for change in seen.pins if change.summary]
+
+
+def _require_the_rule(scene: Scene, seen: Recording) -> None:
+    wanted = [expected.pins for expected in scene.trial.scoreboard.verdicts]
+    require(_verdicts(seen) == wanted, "the pins do not follow the rule")
+
+
+def steady_camera(rig: Rig) -> None:
+    """The pins follow the frames and stand still between them, until the camera falls silent."""
+    scene, pictures = _telling_scene(rig)
+    for picture in (*pictures, pictures[0]):
+        _add_rounds(scene, picture)
+    traffic, period = _paced(scene)
+    stimulus = scene.trial.stimulus(traffic)
+    seen = scene.play(replace(stimulus, patience=stimulus.patience + 6 * (period + 256)))
+    scene.trial.scoreboard.check_recording(seen)
+    _require_the_rule(scene, seen)
+    last = max(change.clock for change in seen.pins if change.summary)
+    others = [change for change in seen.pins[1:] if not change.summary]
+    require(seen.pins[-1].fault, "fault is low, long after the last frame")
+    # Scales differ in the time that their last rows take, by up to the latency.
+    uneven = SILENT_PERIODS * (256 + scene.core.latency(scene.size) * rig.config.has_scaler)
+    for change in others:
+        late = change.clock - last - SILENT_PERIODS * period
+        require(change.clock > last, f"a pin changed between frames, at clock {change.clock}")
+        require(abs(late) <= uneven, f"fault rose {late} clocks after the silence was due")
+
+
+def unseen_parts(rig: Rig) -> None:
+    """After frames that pass: one with no cell, one that is broken, and one that is dropped."""
+    scene, (picture, *_) = _telling_scene(rig)
+    video, board = scene.config, scene.trial.scoreboard
+    beats = scene.harness.beats(picture)
+    _add_rounds(scene, picture)
+    if not scene.harness.one_size:
+        _add_rounds(scene, picture[: rig.config.least_frame.height - 1])
+        _add_rounds(scene, picture)
+    if scene.size.width > video.lanes and not video.crop:
+        # Of a sensor's line one sample is lost, which may be half a pixel.
+        board.expect_damaged_frame()
+        scene.send(np.delete(beats, line_ends(beats)[2] - 2, axis=0))
+        _add_rounds(scene, picture)
+        _require_the_rule(scene, scene.run(_paced(scene)[0], short_lines=1))
+    if scene.harness.synced or video.crop:
+        return
+
+    scene, _ = _telling_scene(rig)
+    _add_rounds(scene, picture)
+    beats[0, 0] &= TLAST
+    scene.send(beats)
+    seen = scene.run(_paced(scene)[0], missing_starts=1)
+    began = seen.last_input - len(beats)
+    require(seen.pins[-1].fault and seen.pins[-1].clock < began + 32, "a dropped frame passed")
+
+
+def short_frames(rig: Rig) -> None:
+    """A `vsync` that comes early is a fault, until frames keep that size."""
+    scene, (picture, *_) = _telling_scene(rig)
+    (width, height), limit = scene.size, scene.config.max_frame
+    taller = [h for h in (height + 2, height + 1) if h <= limit.height]
+    sizes = [(width, h) for h in (*taller[:1], height, *taller, 3, 3, height, height, *taller)]
+    sizes += [(min(width + 1, limit.width), height), (width, height), (width, height)]
+    window = Size(*map(int, np.max(sizes, axis=0)))
+    if scene.config.crop:
+        scene.size = window
+    for size in map(Size._make, sizes):
+        extra = np.subtract(size, (width, height)).clip(0)
+        frame = np.pad(picture, [(0, extra[1]), (0, extra[0]), *[(0, 0)] * (picture.ndim - 2)])
+        scene.expect(frame[: size.height], window=window)
+        scene.send(scene.harness.beats(frame[: size.height]))
+    scene.run(_paced(scene)[0])
+
+
+def verdict_register(rig: Rig) -> None:
+    """It shows the pins, and why `fault` is high. A camera that dies raises both interrupts."""
+    scene, (picture, *_) = _telling_scene(rig)
+    scene.check("verdict")
+    _add_rounds(scene, picture)
+    pins = scene.trial.scoreboard.rule.pins
+    if pins.fault or pins.alarm:
+        return
+    scene.write("irq_pending", frame=1, fault=1, alarm=1)
+    scene.write("irq_enable", fault=1)
+    scene.check("verdict", alarm=0, fault=0, irq=False)
+    traffic, period = _paced(scene)
+    for _ in range(SILENT_PERIODS * (period + 256) // scene.core.latency(scene.size) + 8):
+        scene.write("command")  # each waits for as long as a frame takes to come out
+    scene.check("verdict", silent=1, irq=True)
+    scene.check("irq_pending", fault=1, alarm=rig.config.fails_safe)
+    scene.run(traffic)
+
+
+def endless_verdicts(rig: Rig) -> None:
+    """In an endless frame the pins and `irq` follow each row of cells."""
+    scene, pictures = _telling_scene(rig)
+    config = rig.config
+    model, cell = config.model, config.video.cell
+    web = np.concatenate([picture for picture in (*pictures, pictures[0]) for _ in range(12)])
+    web = web[: len(web) // cell.height * cell.height]
+    scores = model.scores(as_seen(web, scene.config), model.scales[0])
+    if not scores.size:
+        return
+    # The last rows wait for those under them, and for the end of the frame.
+    judged, rule = len(scores) - model.layers.window.height // 2 - 3, VerdictRule(config)
+    wanted = [rule.pins, *(rule.whole_frame(row[None]) for row in scores[: max(judged, 0)])]
+
+    scene.trial.sizes.append(scene.size)
+    scene.write("control", enable=1, endless=1)
+    scene.write("irq_enable", alarm=1)
+    scene.expect(web, endless=True)
+    scene.send(scene.lines(web))
+    if any(pins.alarm for pins in wanted[1:]):
+        scene.check("status", busy=1, irq=True)
+    scene.write("control")
+    if scene.harness.synced:
+        scene.send(blanking(scene.config, 8))
+    # Slow enough for the narrowest frame, so that the rows come evenly.
+    pace = 1 + (scene.core.full_rate_width > scene.size.width) * 7
+    seen = scene.run(Traffic(np.arange(pace) > 0))
+    got = [Pins(change.alarm, change.fault) for change in seen.pins]
+    levels = [pins for k, pins in enumerate(wanted) if not k or pins != wanted[k - 1]]
+    require(got[: len(levels)] == levels, "the pins do not follow the rows of an endless frame")

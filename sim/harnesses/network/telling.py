@@ -1,0 +1,105 @@
+"""Frames that a given network passes, and frames that raise its alarm.
+
+A testbench needs both, and has only the model. So it searches a family of made-up surfaces. All of
+it is in integers, so that every machine finds the same frames.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from codifference.golden.network.config import NetworkConfig
+from codifference.golden.network.verdict import Pins, VerdictRule
+from codifference.golden.pixel_formats import Samples, as_seen
+from codifference.sim.harnesses.harness import Noise
+from codifference.support.sizes import Size
+
+# Tries at random, and then near the best so far.
+_RANDOM_TRIES, _TRIES = 48, 600
+_GENE_TOP = 255
+
+
+class Genes(NamedTuple):
+    """Each is from 0 to `_GENE_TOP`."""
+
+    level: int
+    contrast: int
+    blur_across: int
+    blur_down: int
+    grain: int
+    line_level: int
+    line_width: int  # under half way there is no line
+    red: int
+    blue: int
+    place: int  # in the field of noise
+
+
+class TellingFrames(NamedTuple):
+    """Of one size. Either is None if none was found, as when no score can reach the threshold."""
+
+    good: Samples | None
+    alarming: Samples | None
+
+
+def telling_frames(config: NetworkConfig, noise: Noise) -> TellingFrames:
+    """As small as can be: of one cell or, failing that, of as many as the window has."""
+    least, limit = config.least_frame, config.video.max_frame
+    larger = Size(*map(int, np.minimum(np.multiply(least, config.model.layers.window), limit)))
+    results = []
+    for size in dict.fromkeys([least, larger]):
+        good, alarming = (_search(config, size, noise, alarm) for alarm in (False, True))
+        results.append(TellingFrames(good, alarming))
+        if good is not None and (alarming is not None or not config.alarm_labels):
+            break
+    return max(results, key=lambda frames: (frames.good is not None, frames.alarming is not None))
+
+
+def _search(config: NetworkConfig, size: Size, noise: Noise, alarm: bool) -> Samples | None:
+    if alarm and not config.alarm_labels:
+        return None
+    draws = noise((_TRIES, 2, len(Genes._fields)), _GENE_TOP)
+    field = noise((size.height + 32, size.width + 32), 2 * _GENE_TOP) - _GENE_TOP
+    best, least = draws[0, 0], np.inf
+    for attempt, (genes, chances) in enumerate(draws):
+        if attempt >= _RANDOM_TRIES:
+            steps = (genes - _GENE_TOP // 2) >> attempt % 4
+            genes = np.clip(best + steps * (chances < _GENE_TOP // 3), 0, _GENE_TOP)
+        picture = _surface(config, size, field, Genes(*genes.tolist()))
+        pins, distance = _outcome(config, picture, alarm)
+        if pins == Pins(alarm, fault=False):
+            return picture
+        if distance <= least:
+            best, least = genes, distance
+    return None
+
+
+def _surface(config: NetworkConfig, size: Size, field: Samples, genes: Genes) -> Samples:
+    """Blurred noise with some grain, and perhaps a line down it."""
+    smooth = field[genes.place % 16 :, genes.place // 16 :]
+    for blur in (genes.blur_down, genes.blur_across):
+        width, totals = 1 + blur // 32, smooth.cumsum(axis=0)
+        smooth = (totals[width:] - totals[:-width]).T
+    smooth = smooth[: size.height, : size.width]
+    grain = field[-size.height :, -size.width :]
+    levels = genes.level + smooth * genes.contrast**2 // (_GENE_TOP * np.abs(smooth).max() + 1)
+    levels += grain * genes.grain**2 >> 18
+    middle, width = size.width // 2, max(0, genes.line_width - 112) // 16
+    levels[:, middle : middle + width] = genes.line_level
+    if config.video.needs_colour:
+        levels = np.dstack([levels * genes.red >> 7, levels, levels * genes.blue >> 7])
+    return np.asarray(levels.clip(0, 255) << config.video.pixel_bits - 8, np.uint16)
+
+
+def _outcome(config: NetworkConfig, picture: Samples, alarm: bool) -> tuple[Pins, int]:
+    """The pins once the picture has stood for a while, and how far the scores are from `alarm`."""
+    model, rule, seen = config.model, VerdictRule(config), as_seen(picture, config.video)
+    grids = [model.scores(seen, scale) for scale in model.scales]
+    for scores in 2 * grids:
+        rule.whole_frame(scores)
+    cells = np.concatenate([grid.reshape(-1, grid.shape[2]) for grid in grids])
+    classes = cells[:, : len(model.classes)]
+    named = np.isin(np.arange(classes.shape[1]), config.alarm_labels)
+    rival = classes[:, ~named].max(axis=1, initial=model.threshold - 1)
+    lead = (classes[:, named].max(axis=1, initial=-1 << 40) - rival).max()
+    unknown = model.threshold - model.deciding(cells).min() if config.classifies else -1 << 40
+    return rule.pins, int(max(-lead if alarm else lead, unknown))
