@@ -2,6 +2,7 @@ import ast
 import subprocess
 import sys
 import zipfile
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -47,6 +48,15 @@ def test_imports_point_one_way(layer):
                 assert module.split(".")[1] in reachable(layer), f"{path} imports {module}"
             if "rtl" not in reachable(layer):
                 assert not module.startswith("amaranth"), f"{path} imports {module}"
+
+
+def test_vision_has_no_import_circle():
+    def module(path):
+        return ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts)
+
+    graph = {module(path): set(imports(path)) for path in (PACKAGE / "vision").rglob("*.py")}
+    order = list(TopologicalSorter(graph).static_order())
+    assert order.index("codifference.vision.model") < order.index("codifference.vision.classifier")
 
 
 def test_the_rtl_takes_no_arithmetic_from_the_model():

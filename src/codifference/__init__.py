@@ -11,7 +11,7 @@ Describing and searching:
 
 Training, for any folder of pictures:
 
-    model = cd.train_network("parts", masks="masks").model
+    model = cd.train("parts", masks="masks").model
     scores = model.scores(image)  # the chip's own integers
     model.save("cracks.npz")
 

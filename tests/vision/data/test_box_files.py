@@ -197,6 +197,12 @@ def test_a_repeated_box_counts_once_and_a_picture_without_a_row_is_named(caplog)
     assert "drops the classes of boxes: p, q" in caplog.text
 
 
+def test_a_picture_whose_text_cannot_be_read_is_no_background():
+    EXPORTS["labelImg's YOLO"]()
+    Path("d/c.txt").write_text("0 0.5 0.5 0.1 0.1", encoding="utf-16")
+    assert cd.read_dataset("d").labelled().left_out["in no file of boxes"] == [Path("d/c.JPG")]
+
+
 def test_boxes_mark_defects_for_a_model_of_those():
     EXPORTS["VOC"]()
     samples = cd.read_dataset("d", task="defects").labelled().samples
@@ -221,6 +227,8 @@ def test_shares_are_of_the_upright_picture():
         (lambda: write("d/a.txt", "0 0.5 0.5 0.1 0.1\n0 0.5 0.5"), "a.txt is a damaged file"),
         (lambda: write("d/labels/a.txt", "dent"), "a.txt holds no boxes"),
         (lambda: write("d/a.txt", "0 1.3 0.5 0.1 0.1"), "has a box outside"),
+        (lambda: write("d/boxes.csv", "image,x,y,w,h"), "for none of the pictures"),
+        (lambda: write("d/x.xml", "<annotation/>"), "for none of the pictures"),
         (lambda: write("d/a.xml", "<annotation><object>"), "a.xml is a damaged file"),
         (lambda: write("d/x.json", '{"images": [], "annotations": [{'), "x.json is a damaged"),
         (lambda: write("d/x.xml", "<annotations><track/></annotations>"), "tracks in a video"),

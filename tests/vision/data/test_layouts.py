@@ -1,5 +1,6 @@
 """Folders as public data sets and labelling tools lay them out."""
 
+import shutil
 from pathlib import Path
 
 import cv2
@@ -132,13 +133,22 @@ DEFECTS = {
         "d/ok_front/1.png d/def_front/1.png",
         "d/ok_front/1.png=good d/def_front/1.png=defect",
     ),
+    "a kind in the name of the masks": (
+        "d/images/a.png +d/dent_masks/a.png",
+        "d/images/a.png=d/dent_masks/a.png",
+    ),
+    "previews": ("d/7/img.png +d/7/label.png d/7/label_viz.png", "d/7/img.png=d/7/label.png"),
+    "parts that are called labels": (
+        "d/label_1.png +d/label_1_mask.png d/label_2.png d/cap_1.png",
+        "d/label_1.png=d/label_1_mask.png d/label_2.png=good d/cap_1.png=good",
+    ),
     "a job called defects": (
         "d/defects/1.png d/defects/2.png +d/defects/masks/1.png",
         "d/defects/1.png=d/defects/masks/1.png d/defects/2.png=good",
     ),
     "photographs that are named like masks": (
-        "d/a.jpg d/a.png d/a_2.png d/label_1.png",
-        "d/a.jpg=good d/a.png=good d/a_2.png=good d/label_1.png=good",
+        "d/a.jpg d/a.png d/a_2.png",
+        "d/a.jpg=good d/a.png=good d/a_2.png=good",
     ),
 }
 
@@ -197,6 +207,8 @@ def test_classes_are_the_folders_past_splits(layout, wanted):
 def test_what_a_method_makes_of_the_same_folders():
     lay_out(f"{MVTEC} e/good/1.png e/bad/1.png f/a/OK/1.png f/a/NG/1.png f/b/OK/1.png")
     assert understood(training_data("d")) == {"d/train/good/000.png=good"}
+    shutil.rmtree("d/ground_truth")
+    assert training_data("d").task == "defects"
     assert training_data("e", method="network").task == training_data("f").task == "defects"
     assert training_data(sorted(Path().glob("f/*/OK/*")), method="network").task == "defects"
 
@@ -224,6 +236,7 @@ def test_classes_are_named_through_links_and_dots(monkeypatch):
         ("+d/a_mask.png", None, "holds masks, and no pictures"),
         (MVTEC, "d/ground_truth", "leave out --masks"),
         ("d/raw/a.png +d/out/a.png", None, "d/out looks like masks"),
+        ("d/images/a.png d/masks/a.png", None, "masks is no class"),
         ("d/a/1.png d/b/1.png d/c/", None, "d/c holds no pictures"),
     ],
 )
@@ -234,7 +247,8 @@ def test_what_is_ambiguous_or_empty_is_refused(layout, masks, cause):
 
 
 @pytest.mark.parametrize(
-    ("name", "text"), [("grades.csv", "a.png;1\nb.png;0"), ("a.json", '{"classTitle": "dent"}')]
+    ("name", "text"),
+    [("grades.csv", "a.png;1\nb.png;0"), ("export.json", ""), ("a.json", '{"classTitle": "dent"}')],
 )
 def test_pictures_are_not_all_good_beside_labels_that_are_not_read(name, text):
     lay_out("d/a.png d/b.png")

@@ -85,3 +85,11 @@ def test_one_inverted_mask_among_others_is_refused(tmp_path):
     coloured(255, 255, 0).save(tmp_path / "masks" / "a_2.png")
     with pytest.raises(InputError, match=r"a_2\.png marks nearly all"):
         read_dataset(tmp_path).samples[0].defects(SIZE)
+
+
+def test_a_plain_surface_is_told_from_the_mask_of_its_name(tmp_path):
+    noise = np.random.default_rng(0).normal(0, 3, MARKS.shape)
+    cv2.imwrite(tmp_path / "a.bmp", (noise + np.where(MARKS, 20, 200)).astype(np.uint8))
+    coloured(0, 255, 255).save(tmp_path / "a.png")
+    (sample,) = read_dataset(tmp_path).samples
+    assert (sample.picture.name, sample.masks[0].path.name) == ("a.bmp", "a.png")

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cache, cached_property
-from pathlib import Path, PureWindowsPath
+from functools import cache
+from pathlib import Path
 
 import numpy as np
 
 from codifference.support.errors import InputError
-from codifference.support.folders import best_matches, folded, list_folder
-from codifference.support.frames import Pictures
+from codifference.support.folders import list_folder
 from codifference.support.images import picture_size
 from codifference.support.text import counted
 from codifference.vision.data.box_formats import (
@@ -21,13 +20,15 @@ from codifference.vision.data.box_formats import (
     lists_classes,
     read_box_file,
 )
+from codifference.vision.data.box_pictures import BoxPictures
 from codifference.vision.data.dataset import Sample
 from codifference.vision.data.inventory import Inventory, may_hold_boxes, parent_of
-from codifference.vision.data.names import absolute_parts, plain_split, says_labels, split_word
-from codifference.vision.data.pairing import Pairing
+from codifference.vision.data.names import absolute_parts, says_labels, split_word
 
 # Left, top, right and bottom, in whole pixels.
 Edges = tuple[int, ...]
+
+NO_PICTURE = "as boxes of no picture here"
 
 
 @dataclass
@@ -52,28 +53,15 @@ def take_boxes(inventory: Inventory) -> FoundBoxes:
 
 class _Reader:
     def __init__(self, inventory: Inventory) -> None:
-        self.inventory = inventory
+        self.inventory, self.pictures = inventory, BoxPictures(inventory)
         self.boxes: dict[Path, dict[Edges, str]] = {}
         self.files: dict[Path, dict[Path, None]] = {}  # by picture
         self.found = FoundBoxes()
+        self.strays: list[Path] = []
         self.repeated = self.flat = 0
         self.yolo_folders: set[Path] = set()
+        self.doubtful: set[Path | None] = set()  # pictures with a text that is not YOLO's
         self.name_list = cache(self._name_list)
-
-    @cached_property
-    def pairing(self) -> Pairing:
-        """Where only labels were given, their pictures lie with them or one folder up."""
-        pictures = dict(self.inventory.pictures)
-        for given in set(self.inventory.given) - set(pictures.values()):
-            folder = given if given.is_dir() else given.parent
-            for name in absolute_parts(folder)[:-3:-1]:
-                if says_labels(name):
-                    folder = parent_of(
-                        folder if name == absolute_parts(folder)[-1] else folder.parent
-                    )
-                    break
-            pictures = dict.fromkeys(list_folder(folder).pictures, folder) | pictures
-        return Pairing(pictures)
 
     def read(self, files: Iterable[Path], *, given: bool) -> None:
         files = [file for file in files if may_hold_boxes(file)]
@@ -83,8 +71,10 @@ class _Reader:
             meant = path in named
             if not meant and not self._is_candidate(path, tabled, given):
                 continue
-            if file := read_box_file(path, meant=meant or self._is_yolo_label(path)):
+            if file := read_box_file(path, meant=meant or _is_yolo_label(path)):
                 self._add(file, given)
+            elif path.suffix.lower() == ".txt":
+                self.doubtful.add(self.pictures.named_for(path, strict=not given))
 
     def finish(self) -> FoundBoxes:
         inventory, found = self.inventory, self.found
@@ -98,15 +88,16 @@ class _Reader:
         for picture in list(inventory.pictures):
             if picture not in self.boxes and absolute_parts(picture) in known:
                 del inventory.pictures[picture]  # A table spells its path in another way.
-            elif picture.parent in self.yolo_folders:  # YOLO has no file for background.
-                self.boxes.setdefault(picture, {})
+            elif picture.parent in self.yolo_folders and picture not in self.doubtful:
+                self.boxes.setdefault(picture, {})  # YOLO has no file for background.
         for picture, boxes in self.boxes.items():
             inventory.pictures.setdefault(picture, picture.parent)
             regions = np.array(list(boxes), np.int64).reshape(-1, 4)
             regions[:, 2:] -= regions[:, :2]
             files = tuple(self.files.get(picture, ()))
             found.samples[picture] = Sample(picture, None, (), regions, (*boxes.values(),), files)
-        used = {*found.name_files, *(file for files in self.files.values() for file in files)}
+        inventory.leave_out(self.strays, NO_PICTURE)
+        used = set(self.strays).union(found.name_files, *self.files.values())
         inventory.others = [file for file in inventory.others if file not in used]
         for count, what in ((self.repeated, "repeated"), (self.flat, "without area")):
             found.notes += [f"not counted: {counted(count, 'box')} {what}"] if count else []
@@ -115,22 +106,15 @@ class _Reader:
     def _is_candidate(self, path: Path, tabled: set[Path], given: bool) -> bool:
         """Text is read only if it is named for a picture, and a boxes.csv is the one table."""
         suffix = path.suffix.lower()
-        if suffix == ".txt" or (suffix == ".xml" and not given):
-            return bool(self._named_for(path, strict=not given)) or suffix == ".xml"
+        if suffix == ".txt":
+            return bool(self.pictures.named_for(path, strict=not given))
         return suffix != ".csv" or path.parent not in tabled or path.name.lower() == BOX_TABLE
 
-    def _is_yolo_label(self, path: Path) -> bool:
-        return path.suffix.lower() == ".txt" and says_labels(path.parent.name)
-
-    def _named_for(self, path: Path, *, strict: bool) -> Path | None:
-        return self.pairing.by_stem(path, self.pairing.place_of(path.parent), strict=strict)
-
     def _add(self, file: BoxFile, given: bool) -> None:
-        pictures = [self._picture(file, entry, given) for entry in file.entries]
+        pictures = [self.pictures.of_entry(file, entry, given) for entry in file.entries]
         missing = [e.picture for e, p in zip(file.entries, pictures, strict=True) if not p]
-        if given and not any(pictures) and missing:
-            self.inventory.others = [f for f in self.inventory.others if f != file.path]
-            self.inventory.leave_out([file.path], "as boxes of no picture here")
+        if given and not any(pictures):
+            self.strays.append(file.path)
         elif given and missing:
             self.found.notes.append(
                 f"{file.path} names {counted(len(missing), 'picture')} that cannot be found, "
@@ -152,38 +136,6 @@ class _Reader:
                     self.repeated += 1
                 else:
                     boxes[edges] = name
-
-    def _picture(self, file: BoxFile, entry: Entry, given: bool) -> Path | None:
-        """By the file's own name, by the path that it states, or by the name in that path."""
-        if file.single and (picture := self._named_for(file.path, strict=not given)):
-            return picture
-        stated = PureWindowsPath(entry.picture)
-        path = file.path.parent / entry.picture.replace("\\", "/")
-        if given and stated.name and path.is_file():
-            row = entry.row
-            later = row and row.cells.get("frame") and row.integer("frame")
-            if row and later and not Pictures([path]).first.alone:
-                raise row.error("boxes go in single pictures; save the frame as a file")
-            return path
-        if not stated.name or (file.single and not given):
-            return None
-        matches = self._by_stated_name(file.path, stated)
-        if len(matches) > 1:
-            raise InputError(f"{file.path}: {stated.name} could be {matches[0]} or {matches[1]}")
-        if entry.row and given and not matches:
-            raise entry.row.error(f"there is no picture {path}")
-        return matches[0] if matches else None
-
-    def _by_stated_name(self, file: Path, stated: PureWindowsPath) -> list[Path]:
-        pairing, split = self.pairing, split_word(file.stem)
-        where = pairing.place_of(file.parent)
-        for key in (folded(stated.stem), folded(stated.name)):
-            named = pairing.along(key, where)
-            # `val.json` does not speak of the pictures in `train`.
-            ours = [p for p in named if not split or _split_of(p) in (None, split)]
-            if matches := best_matches(stated, {key: ours}):
-                return matches
-        return []
 
     def _in_pixels(self, file: BoxFile, entry: Entry, picture: Path) -> Iterator[tuple[str, Edges]]:
         """Tools let a box overhang its picture a little. A table's boxes are taken as they are."""
@@ -225,5 +177,5 @@ class _Reader:
         return []
 
 
-def _split_of(picture: Path) -> str | None:
-    return next(filter(None, map(plain_split, picture.parts[-2:-4:-1])), None)
+def _is_yolo_label(path: Path) -> bool:
+    return path.suffix.lower() == ".txt" and says_labels(path.parent.name)

@@ -34,6 +34,17 @@ _YOLO_LINE = re.compile(r"\s*\d+(\.0*)?(\s+[-+.,\deE]+){4,}\s*")
 # How far past the picture a share of its side may reach before it cannot be a share.
 _LARGEST_SHARE = 1.5
 _SIGNS_OF_BOXES = re.compile(rb'<annotation|"annotations"|"shapes"')
+# What parsers and globox raise on content that is not what it should be.
+_DAMAGE = (
+    ArithmeticError,
+    AssertionError,
+    AttributeError,
+    LookupError,
+    RecursionError,
+    SyntaxError,
+    TypeError,
+    ValueError,
+)
 _OUTLINES = ("rectangle", "polygon", "mask", "oriented_rectangle", "rotation")
 
 
@@ -70,7 +81,7 @@ def read_box_file(path: Path, *, meant: bool) -> BoxFile | None:
         found = {".xml": _xml, ".json": _json, ".txt": _yolo}[suffix](path, content)
     except InputError:
         raise
-    except (ParsingError, SyntaxError, AssertionError, LookupError, TypeError, ValueError) as error:
+    except (ParsingError, *_DAMAGE) as error:
         if meant or suffix == ".txt" or _SIGNS_OF_BOXES.search(content):
             cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
             raise InputError(f"{path} is a damaged file of boxes: {cause}") from None
@@ -137,7 +148,9 @@ def _xml(path: Path, content: bytes) -> BoxFile | None:
     if root.tag == "annotation":
         boxes = [_box(BoundingBox.from_xml(node)) for node in root.findall("object")]
         size = _size(root.findtext("size/width"), root.findtext("size/height"))
-        return BoxFile(path, [Entry(root.findtext("filename") or "", boxes, size)], single=True)
+        return BoxFile(
+            path, [Entry(root.findtext("filename", "").strip(), boxes, size)], single=True
+        )
     if root.tag != "annotations":
         return None
     if root.find("track") is not None:
@@ -176,12 +189,14 @@ def _json(path: Path, content: bytes) -> BoxFile | None:
                 raise _other_shape(path, kind)
         boxes = [_box(BoundingBox.from_labelme(shape)) for shape in stored["shapes"]]
         size = _size(stored.get("imageWidth"), stored.get("imageHeight"))
-        return BoxFile(path, [Entry(stored.get("imagePath") or "", boxes, size)], single=True)
+        return BoxFile(path, [Entry(str(stored.get("imagePath") or ""), boxes, size)], single=True)
     if not isinstance(stored, dict) or not {"images", "annotations", "categories"} <= stored.keys():
         return None
     names = {category["id"]: str(category["name"]) for category in stored["categories"]}
     entries = {
-        image["id"]: Entry(image["file_name"], [], _size(image.get("width"), image.get("height")))
+        image["id"]: Entry(
+            image["file_name"].strip(), [], _size(image.get("width"), image.get("height"))
+        )
         for image in stored["images"]
     }
     for marked in stored["annotations"]:

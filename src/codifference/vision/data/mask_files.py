@@ -1,16 +1,24 @@
 """Telling masks from photographs, and giving each to its picture."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping, Sequence
 from functools import cache
+from itertools import filterfalse
 from pathlib import Path
 
 from codifference.support.errors import InputError
 from codifference.support.folders import STACKS, VIDEO_SUFFIXES, folded, list_folder, subfolders
 from codifference.vision.data.inventory import Inventory, parent_of
 from codifference.vision.data.layout import Layout
-from codifference.vision.data.masks import ground_share, looks_like_masks, spread
-from codifference.vision.data.names import GOOD, absolute_parts, beginnings, place, says_labels
+from codifference.vision.data.masks import flatness, ground_share, spread
+from codifference.vision.data.names import (
+    GOOD,
+    absolute_parts,
+    beginnings,
+    label_words,
+    place,
+    says_labels,
+)
 from codifference.vision.data.pairing import Pairing, Place
 
 _NEVER_MASKS = {STACKS, *VIDEO_SUFFIXES}
@@ -36,7 +44,7 @@ def take_masks(inventory: Inventory, folder: Path | None) -> dict[Path, Path | N
     owners = {mask: pairing.by_any_name(mask, where) for mask, where in places.items()}
     orphans = {mask: places[mask] for mask, picture in owners.items() if not picture}
     owners |= _sorted_by_kind(orphans, places, pairing)
-    if folder and looks_like_masks([mask for mask in owners if owners[mask]]) is False:
+    if folder and flatness([mask for mask in owners if owners[mask]]) == 0:
         raise InputError(f"{folder} holds photographs, where masks have a few flat colours")
     return owners
 
@@ -51,8 +59,21 @@ def masks_beside(inventory: Inventory) -> dict[Path, Path | None]:
             for mask in listing.pictures
             if (picture := pairing.by_any_name(mask, pairing.place_of(mask.parent), strict=True))
         }
-        owners |= paired if looks_like_masks([*paired]) else {}
+        owners |= paired if flatness([*paired]) else {}
     return owners
+
+
+def leave_out_previews(inventory: Inventory, masked: Container[Path | None]) -> None:
+    """A photograph that is named as a mask, among others that are not, shows a defect drawn in."""
+    previews = [
+        picture
+        for picture, given in inventory.pictures.items()
+        if any(map(says_labels, (picture.stem, *picture.parts[len(given.parts) : -1])))
+    ]
+    if len(previews) < len(inventory.pictures) and not any(p in masked for p in previews):
+        inventory.leave_out(previews, "as photographs that are named as masks")
+        for picture in previews:
+            del inventory.pictures[picture]
 
 
 def refuse_unnamed_masks(inventory: Inventory) -> None:
@@ -71,7 +92,7 @@ def refuse_unnamed_masks(inventory: Inventory) -> None:
         twins = [
             own[key] for other, own in stems.items() if other != top for key in names if key in own
         ]
-        if twins and looks_like_masks(few) and looks_like_masks(twins) is False:
+        if twins and _flatter(few, twins):
             shares = [ground_share(file) for file in few]
             if 0.7 < min(shares) < 1:
                 raise InputError(
@@ -98,14 +119,14 @@ def _masks_among(pictures: Mapping[Path, Path], *, several: bool) -> list[Path]:
     for file in stills:
         by_stem.setdefault((file.parent, folded(file.stem)), []).append(file)
 
-    named: dict[tuple[str, ...], list[Path]] = {}
+    named: dict[tuple[object, ...], list[Path]] = {}
     # By the end of the stem and the file's suffix: each file, with the one that it is named for.
     derived: dict[tuple[str, str], dict[Path, Path]] = {}
     for (folder, stem), files in by_stem.items():
         for file in files:
             suffix, within = file.suffix.lower(), label_folder(folder, pictures[file])
             if within or says_labels(file.stem):
-                named.setdefault((within, suffix, str(says_labels(file.stem))), []).append(file)
+                named.setdefault((within, suffix, label_words(file.stem)), []).append(file)
                 continue
             for key in (stem, *beginnings(stem)):
                 if others := [other for other in by_stem.get((folder, key), ()) if other != file]:
@@ -114,13 +135,13 @@ def _masks_among(pictures: Mapping[Path, Path], *, several: bool) -> list[Path]:
                     ]
                     break
 
-    masks = {m for files in named.values() if looks_like_masks(files) is not False for m in files}
+    masks = {m for files in named.values() if flatness(files) != 0 for m in files}
     for (ending, suffix), pairs in derived.items():
-        if looks_like_masks([*pairs]) and looks_like_masks([*pairs.values()]) is False:
+        if _flatter([*pairs], [*pairs.values()]):
             folders = {file.parent for file in pairs}
             alike = (f for f in stills if f.suffix.lower() == suffix and f.parent in folders)
             orphans = (f for f in alike if _numberless(folded(f.stem)).endswith(ending))
-            masks |= {file for file in orphans if file in pairs or looks_like_masks([file])}
+            masks |= {file for file in orphans if file in pairs or flatness([file])}
     return [file for file in stills if file in masks]
 
 
@@ -148,7 +169,8 @@ def _sorted_by_kind(
     if not orphans or len(folders) != 1:
         return {}
     (folder,) = folders
-    neighbours = set(place(*(other.name for other in subfolders(parent_of(folder)))))
+    names = (other.name for other in subfolders(parent_of(folder)))
+    neighbours = set(place(*filterfalse(says_labels, names)))
     # Folders named as the pictures' own, or as its neighbours, are for the pictures in those.
     if any(neighbours.intersection(where[-1:]) for where in places.values()):
         return {}
@@ -159,6 +181,11 @@ def _pairing(inventory: Inventory) -> Pairing:
     """Good and bad pictures often share their numbers, and a mask is then the bad one's."""
     verdicts = Layout(inventory.pictures).verdicts
     return Pairing(inventory.pictures, unlikely=lambda picture: verdicts[picture] == GOOD)
+
+
+def _flatter(files: Sequence[Path], others: Sequence[Path]) -> bool:
+    """Pictures of a plain surface can be nearly as flat as their masks."""
+    return bool(own := flatness(files)) and (own or 0) > (flatness(others) or 0)
 
 
 def _numberless(text: str) -> str:

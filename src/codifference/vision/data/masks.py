@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from statistics import median_low
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -61,13 +62,16 @@ def common_ground(paths: Sequence[Path]) -> Colour:
     return BLACK if BLACK in shares and share < _MOSTLY * shares.total() else commonest
 
 
-def looks_like_masks(paths: Sequence[Path]) -> bool | None:
-    """Whether most of a few of these are flat colours, unlike photographs. None if none opens."""
-    votes = []
+def flatness(paths: Sequence[Path]) -> int | None:
+    """Of a few of these: 2 for flat colours, 1 if with soft edges, and 0 for photographs.
+
+    None if none of them opens.
+    """
+    grades = []
     for path in spread(paths, 5):
         with suppress(InputError, OSError):
-            votes.append(_is_flat(_levels(path)))
-    return 2 * sum(votes) > len(votes) if votes else None
+            grades.append(_flatness(_levels(path)))
+    return median_low(grades) if grades else None
 
 
 def ground_share(path: Path) -> float:
@@ -118,16 +122,15 @@ def _colour_shares(levels: Image) -> list[tuple[Colour, float]]:
     ]
 
 
-def _is_flat(levels: Image) -> bool:
+def _flatness(levels: Image) -> int:
     shares = _colour_shares(levels)
     if sum(share for _, share in shares) > 0.98:
-        return True
+        return 2
     # Soft or rippled edges leave most pixels near the ground, or near the mark.
-    ground, share = shares[0]
-    contrast = _contrast(levels, ground)
-    peak = int(contrast.max())
-    between = (contrast > peak // 16) & (contrast < peak - peak // 16)
-    return share > 0.4 and between.mean() < 0.15
+    contrast = _contrast(levels, shares[0][0])
+    margin = (peak := int(contrast.max())) // 16
+    ground, mark = np.mean(contrast <= margin), np.mean(contrast >= peak - margin)
+    return int(ground > 0.4 and ground + mark > 0.8)
 
 
 def _contrast(levels: Image, ground: Colour) -> Integers:

@@ -44,10 +44,15 @@ def words(name: str) -> list[str]:
     return [word.lstrip("0") or "0" for word in found]
 
 
-def says_labels(name: str) -> bool:
-    """Whether a name begins or ends in a word such as `masks`, `gt` or `annotations`."""
+def label_words(name: str) -> tuple[bool, bool, int]:
+    """Whether a name begins in a word such as `masks` or `gt`, ends in one, and how many it has."""
     told = [word for word in words(name) if not word.isdigit() and word != "copy"]
-    return any(_LABELS.fullmatch(word) for word in told[:1] + told[-1:])
+    found = [bool(_LABELS.fullmatch(word)) for word in told] or [False]
+    return found[0], found[-1], sum(found)
+
+
+def says_labels(name: str) -> bool:
+    return any(label_words(name)[:2])
 
 
 def says_pictures(name: str) -> bool:

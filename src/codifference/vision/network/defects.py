@@ -39,7 +39,7 @@ _DEFECTS = 4000
 # Of defective pictures without masks: the cells of all their views, and the most views of each.
 _BAG_CELLS, _MOST_BAGS = 400_000, 64
 # Their share of the examples of defects, where the rest are drawn flaws.
-_BAG_SHARE = 0.75
+_BAG_SHARE = 0.5
 # Sides in cells: of views of any part, of those around a defect, and of those for a drawn one.
 _VIEW, _AROUND, _DRAWN = 32, 10, 7
 _ALIKE = Variation(
