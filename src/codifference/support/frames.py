@@ -93,9 +93,8 @@ class Pictures:
         alike: dict[str, list[tuple[object, str]]] = {}
         for file, (first, *others) in self.failures.items():
             cause = f"{first} ({len(others)} more of its frames failed)" if others else first
-            alike.setdefault(re.sub(r"\d+", "", first.replace(str(file), "")), []).append(
-                (file, cause)
-            )
+            kind = re.sub(r"\d+", "", first.replace(str(file), ""))
+            alike.setdefault(kind, []).append((file, cause))
         causes = []
         for (_, cause), *rest in alike.values():
             names = listed([str(file) for file, _ in rest], _FILES_SHOWN)

@@ -53,7 +53,7 @@ def train(
     chosen = _method(method := method or _USUAL[dataset.task])
     own = {name: options.pop(name) for name in chosen.options & options.keys()}
     others = {name for other in METHODS.values() for name in other.options}
-    others |= set() if method == "network" else {"cell"}
+    others |= set() if method == "network" else {"cell"}  # Only a network has a grid of cells.
     for name in options:
         if name in others or not chosen.takes_fields:
             raise InputError(f"--{name.replace('_', '-')} does not apply to --method {method}")

@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 
 from codifference.support.errors import InputError
-from codifference.support.folders import list_folder
 from codifference.support.images import picture_size
 from codifference.support.text import counted
 from codifference.vision.data.box_formats import (
@@ -82,7 +81,7 @@ class _Reader:
             return FoundBoxes()  # Empty text files alone are no sign of YOLO.
         folders = {picture.parent for picture in self.boxes}
         for folder in folders - {picture.parent for picture in inventory.pictures}:
-            beside = (file for file in list_folder(folder).pictures if file.parent == folder)
+            beside = (file for file in inventory.photographs_in(folder) if file.parent == folder)
             inventory.pictures |= dict.fromkeys(beside, folder)
         known = {absolute_parts(picture) for picture in self.boxes}
         for picture in list(inventory.pictures):

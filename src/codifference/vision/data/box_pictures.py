@@ -4,7 +4,7 @@ from functools import cached_property
 from pathlib import Path, PureWindowsPath
 
 from codifference.support.errors import InputError
-from codifference.support.folders import best_matches, folded, list_folder
+from codifference.support.folders import best_matches, folded
 from codifference.support.frames import Pictures
 from codifference.vision.data.box_formats import (
     BoxFile,
@@ -27,7 +27,7 @@ class BoxPictures:
         pictures = dict(self.inventory.pictures)
         for given in set(self.inventory.given) - set(pictures.values()):
             folder = _outside_labels(given if given.is_dir() else given.parent)
-            pictures = dict.fromkeys(list_folder(folder).pictures, folder) | pictures
+            pictures = dict.fromkeys(self.inventory.photographs_in(folder), folder) | pictures
         return Pairing(pictures)
 
     def named_for(self, path: Path, *, strict: bool) -> Path | None:

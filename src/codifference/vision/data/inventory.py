@@ -25,6 +25,7 @@ class Inventory:
 
     given: Sequence[Path]
     pictures: dict[Path, Path] = field(default_factory=dict)  # each with the path that gave it
+    masks: set[Path] = field(default_factory=set)  # taken out of `pictures`
     others: list[Path] = field(default_factory=list)
     empty_folders: list[Path] = field(default_factory=list)
     left_out: LeftOut = field(default_factory=dict)
@@ -37,7 +38,7 @@ class Inventory:
         inventory = cls(given)
         for path in given:
             if path.is_dir():
-                listing = inventory.add_folder(path, stacks)
+                listing = inventory._add_folder(path, stacks)
                 if not listing.pictures and not any(map(may_hold_boxes, listing.others)):
                     kinds = f"pictures or {stacks} stacks" if stacks else "pictures"
                     raise InputError(f"{path} holds no {kinds}")
@@ -48,13 +49,17 @@ class Inventory:
         inventory.others = list(dict.fromkeys(inventory.others))
         return inventory
 
-    def add_folder(self, folder: Path, stacks: str = "") -> Listing:
+    def _add_folder(self, folder: Path, stacks: str) -> Listing:
         listing = list_folder(folder, stacks)
         self.pictures |= {file: folder for file in listing.pictures if file not in self.pictures}
         self.others += listing.others
         self.empty_folders += listing.empty_folders
         self.leave_out(listing.hidden, "hidden, or the output")
         return listing
+
+    def photographs_in(self, folder: Path) -> list[Path]:
+        """Of a folder that was not given, or gave nothing but masks."""
+        return [file for file in list_folder(folder).pictures if file not in self.masks]
 
     def leave_out(self, files: Iterable[Path], reason: str) -> None:
         if files := list(files):

@@ -1,7 +1,7 @@
 """Telling masks from photographs, and giving each to its picture."""
 
 import re
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cache
 from itertools import filterfalse
 from pathlib import Path
@@ -35,7 +35,7 @@ def take_masks(inventory: Inventory, folder: Path | None) -> dict[Path, Path | N
         unasked = (mask for mask in found if absolute_parts(mask) not in listed)
         inventory.leave_out(unasked, f"as masks outside {folder}")
         found += [file for file in inventory.pictures if absolute_parts(file) in listed]
-    gone = set(found)
+    inventory.masks = gone = set(found)
     inventory.pictures = {p: given for p, given in inventory.pictures.items() if p not in gone}
     if not places and not found:
         return {}
@@ -63,12 +63,13 @@ def masks_beside(inventory: Inventory) -> dict[Path, Path | None]:
     return owners
 
 
-def leave_out_previews(inventory: Inventory, masked: Container[Path | None]) -> None:
+def leave_out_previews(inventory: Inventory, masked: Collection[Path | None]) -> None:
     """A photograph that is named as a mask, among others that are not, shows a defect drawn in."""
     previews = [
         picture
         for picture, given in inventory.pictures.items()
-        if any(map(says_labels, (picture.stem, *picture.parts[len(given.parts) : -1])))
+        if any(map(says_labels, picture.parts[len(given.parts) : -1]))
+        or (masked and says_labels(picture.stem))
     ]
     if len(previews) < len(inventory.pictures) and not any(p in masked for p in previews):
         inventory.leave_out(previews, "as photographs that are named as masks")
@@ -130,9 +131,8 @@ def _masks_among(pictures: Mapping[Path, Path], *, several: bool) -> list[Path]:
                 continue
             for key in (stem, *beginnings(stem)):
                 if others := [other for other in by_stem.get((folder, key), ()) if other != file]:
-                    derived.setdefault((_numberless(stem[len(key) :]), suffix), {})[file] = others[
-                        0
-                    ]
+                    ending = _numberless(stem[len(key) :])
+                    derived.setdefault((ending, suffix), {})[file] = others[0]
                     break
 
     masks = {m for files in named.values() if flatness(files) != 0 for m in files}
@@ -148,16 +148,15 @@ def _masks_among(pictures: Mapping[Path, Path], *, several: bool) -> list[Path]:
 def _masks_in(folder: Path, inventory: Inventory) -> dict[Path, Place]:
     """The masks in a folder that the user named for them, each with its place in that folder."""
     top, listing = absolute_parts(folder), list_folder(folder)
-    if any(absolute_parts(given)[: len(top)] == top for given in inventory.given):
-        # The pictures lie in it too.
-        masks = _masks_among(dict.fromkeys(listing.pictures, folder), several=False)
-    else:
-        masks = listing.pictures
-        if not any(top[: len(parts)] == parts for parts in map(absolute_parts, inventory.given)):
-            inventory.others += listing.others
-            inventory.leave_out(listing.hidden, "hidden, or the output")
+    given = [absolute_parts(path) for path in inventory.given]
+    masks = listing.pictures
+    if any(parts[: len(top)] == top for parts in given):  # The pictures lie in it too.
+        masks = _masks_among(dict.fromkeys(masks, folder), several=False)
     if not masks:
         raise InputError(f"{folder} holds no masks")
+    rest = {*listing.pictures, *listing.others, *listing.hidden} - set(masks)
+    unseen = (f for f in rest if not any(absolute_parts(f)[: len(at)] == at for at in given))
+    inventory.leave_out(sorted(unseen), "as no masks")
     return {mask: place(*mask.parent.parts[len(folder.parts) :]) for mask in masks}
 
 

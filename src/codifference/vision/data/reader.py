@@ -62,6 +62,7 @@ def read_dataset(
     boxed = FoundBoxes()
     if task in (None, "boxes") or (task == "defects" and not owners):
         boxed = take_boxes(inventory)
+        owners = {mask: picture for mask, picture in owners.items() if mask not in boxed.samples}
     if task in (None, "defects") and not boxed.samples and not owners:
         owners = masks_beside(inventory)
         if not owners:
