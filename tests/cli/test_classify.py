@@ -175,9 +175,12 @@ def test_a_picture_of_another_depth_gets_the_right_class_or_none(cli, tmp_path):
     assert classes(cli, model, low) == ["gravel"]
 
 
-def test_training_takes_a_core(folders):
+def test_training_takes_a_core(cli, folders):
     known, _, model = folders
     core = Config.of(features="plate", feature_bits=6)
     (file := model.with_suffix(".toml")).write_text('features = "plate"\nfeature_bits = 6\n')
     for config in (core, file):
         assert train_classifier(find_classes([known]), config=config).model.config == core
+    file.write_text('cell = "32x32"\nfeature_bits = 6\n')
+    assert cli("train", known, "--config", file, "-o", model).status == 0
+    assert "--cell does not apply" in cli("train", known, "--cell", 32, "-o", model).err

@@ -9,7 +9,7 @@ from codifference.golden.theta_decisions import (
     decode,
     expected_packet,
 )
-from codifference.golden.theta_model import KIND, ThetaModel
+from codifference.golden.theta_model import ThetaModel
 from codifference.support.archives import read_archive, write_archive
 from codifference.vision.theta_bayes import log_odds
 from codifference.vision.theta_training import fit_histograms
@@ -101,7 +101,7 @@ def test_a_saved_model_comes_back_the_same(tmp_path):
 )
 def test_a_damaged_model_is_refused(tmp_path, damage):
     model_of().save(tmp_path / "m.npz")
-    archive = read_archive(tmp_path / "m.npz", KIND, 1)
-    write_archive(tmp_path / "m.npz", KIND, 1, archive.metadata, archive.arrays | damage)
+    archive = read_archive(tmp_path / "m.npz", ThetaModel.kind, 2)
+    write_archive(tmp_path / "m.npz", ThetaModel.kind, 2, archive.metadata, archive.arrays | damage)
     with pytest.raises(InputError, match="is damaged"):
         ThetaModel.load(tmp_path / "m.npz")

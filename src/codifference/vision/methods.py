@@ -33,7 +33,7 @@ METHODS = {
     "detector": Method("detector_training:fit_detector", "boxes", set()),
     "network": Method("network.training:fit_network", None, {"window", "hidden", "steps"}),
 }
-_USUAL = {"classes": "discriminant", "boxes": "detector", "defects": "network"}
+USUAL_METHODS = {"classes": "discriminant", "boxes": "detector", "defects": "network"}
 
 
 def train(
@@ -50,10 +50,9 @@ def train(
     the first, boxes a detector and defects a network.
     """
     dataset = data if isinstance(data, Dataset) else training_data(data, masks, method)
-    chosen = _method(method := method or _USUAL[dataset.task])
+    chosen = _method(method := method or USUAL_METHODS[dataset.task])
     own = {name: options.pop(name) for name in chosen.options & options.keys()}
     others = {name for other in METHODS.values() for name in other.options}
-    others |= set() if method == "network" else {"cell"}  # Only a network has a grid of cells.
     for name in options:
         if name in others or not chosen.takes_fields:
             raise InputError(f"--{name.replace('_', '-')} does not apply to --method {method}")

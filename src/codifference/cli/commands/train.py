@@ -74,10 +74,13 @@ def command(
       codifference train corners.npy background.npy --method theta -o eyes.npz
       codifference train parts --method network --masks masks -o cracks.npz
     """
-    from codifference.vision.methods import train, training_data
+    from codifference.vision.methods import USUAL_METHODS, train, training_data
 
     dataset = training_data(data, masks, method)
     click.echo(dataset.summary())
+    method = method or USUAL_METHODS[dataset.task]
+    if options["cell"] and method != "network":  # That of a --config file does no harm.
+        raise click.UsageError(f"--cell does not apply to --method {method}")
     given = {name: value for name, value in options.items() if value is not None}
     trained = train(dataset, method=method, **settings.given | given)
     trained.model.save(output)

@@ -68,8 +68,8 @@ class Inventory:
     def labels_beside(self) -> list[Listing]:
         """The folders of labels that belong to a given `images`, `test` or `test/cut`."""
         folders = {folder for path in self.given if path.is_dir() for folder in _beside(path)}
-        inside = {absolute_parts(path) for path in self.given}
-        return [list_folder(f) for f in sorted(folders) if absolute_parts(f) not in inside]
+        beside = (f for f in sorted(folders) if not any(_overlap(f, at) for at in self.given))
+        return [list_folder(folder) for folder in beside]
 
 
 def may_hold_boxes(path: Path) -> bool:
@@ -79,6 +79,11 @@ def may_hold_boxes(path: Path) -> bool:
 def parent_of(folder: Path) -> Path:
     """The folder above, even of `.` and `..`."""
     return folder.parent if folder.name not in ("", "..") else folder / ".."
+
+
+def _overlap(first: Path, second: Path) -> bool:
+    """Whether one lies in the other."""
+    return all(a == b for a, b in zip(absolute_parts(first), absolute_parts(second), strict=False))
 
 
 def _beside(folder: Path) -> Iterator[Path]:
