@@ -14,11 +14,10 @@ from codifference.golden.descriptor_file import check_output
 from codifference.golden.packet import BitField, Packet, Word
 from codifference.golden.theta_model import ThetaModel, check_bins
 from codifference.support.archives import write_archive
+from codifference.support.arrays import Integers
 from codifference.support.errors import InputError
 from codifference.support.numbers import whole_number
 from codifference.support.tables import write_table
-
-Integers = NDArray[np.int64]
 
 KIND = "theta decisions"
 FORMAT_VERSION = 1
