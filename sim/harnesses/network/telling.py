@@ -45,19 +45,22 @@ def telling_frames(config: NetworkConfig, noise: Noise) -> TellingFrames:
     """As small as can be: of one cell or, failing that, of as many as the window has."""
     least, limit = config.least_frame, config.video.max_frame
     larger = Size(*map(int, np.minimum(np.multiply(least, config.model.layers.window), limit)))
-    results = []
-    for size in dict.fromkeys([least, larger]):
-        good, alarming = (_search(config, size, noise, alarm) for alarm in (False, True))
-        results.append(TellingFrames(good, alarming))
+    good, alarming = None, None
+    for size, tries in ((least, _RANDOM_TRIES), (larger, _TRIES)):
+        found = _search(config, size, noise, tries, alarm=False)
+        if found is not None or good is None:
+            good, alarming = found, _search(config, size, noise, tries, alarm=True)
         if good is not None and (alarming is not None or not config.alarm_labels):
             break
-    return max(results, key=lambda frames: (frames.good is not None, frames.alarming is not None))
+    return TellingFrames(good, alarming)
 
 
-def _search(config: NetworkConfig, size: Size, noise: Noise, alarm: bool) -> Samples | None:
+def _search(
+    config: NetworkConfig, size: Size, noise: Noise, tries: int, *, alarm: bool
+) -> Samples | None:
     if alarm and not config.alarm_labels:
         return None
-    draws = noise((_TRIES, 2, len(Genes._fields)), _GENE_TOP)
+    draws = noise((tries, 2, len(Genes._fields)), _GENE_TOP)
     field = noise((size.height + 32, size.width + 32), 2 * _GENE_TOP) - _GENE_TOP
     best, least = draws[0, 0], np.inf
     for attempt, (genes, chances) in enumerate(draws):
