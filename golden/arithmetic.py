@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from codifference.golden.config import Config
-from codifference.golden.widths import entry_bits
+from codifference.golden.widths import denominator, entry_bits
 from codifference.support.arrays import Integers as Integers
 
 
@@ -48,13 +48,13 @@ def divide(numerator: Integers, denominator: Integers, rounding: str) -> Integer
 def to_fixed_point(
     numerators: Integers, counts: Integers, config: Config
 ) -> tuple[Integers, NDArray[np.bool_]]:
-    """S·2^fraction_bits from n(n-1)·S, rounded then saturated, and which entries saturated."""
+    """S·2^fraction_bits from numerators, rounded then saturated, and which entries saturated."""
     fraction_bits, limit = config.fraction_bits or 0, 1 << (entry_bits(config) - 1)
     largest = int(np.abs(numerators).max(initial=0)) << fraction_bits
     kind = integer_type(max(largest, limit, 2 * int(counts.max(initial=0)) ** 2))
     n = counts.astype(kind)[:, None]
     scaled = numerators.astype(kind) * (1 << fraction_bits)
-    rounded = divide(scaled, np.maximum(n * (n - 1), 1), config.rounding)
+    rounded = divide(scaled, denominator(config, n), config.rounding)
     return narrowed(rounded.clip(-limit, limit - 1)), (rounded < -limit) | (rounded >= limit)
 
 

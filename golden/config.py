@@ -1,7 +1,7 @@
 """The one description of a core, shared by flags, Python and TOML."""
 
 import dataclasses
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import InitVar, dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -25,6 +25,7 @@ COLOUR_FORMATS = ("rgb", *RGB565_FORMATS)
 CHOICES = {
     "core": ("region", "video"),
     "operator": ("codifference", "covariance"),
+    "means": ("exact", "running"),
     "zero_sign": ("positive", "zero"),
     "multiplier": ("inferred", "shift-add"),
     "tuning": ("general", "ice40", "ecp5"),
@@ -84,6 +85,8 @@ class Config:
     pclk_edge: str = "rising"
     crop: bool = False
     output: str = "exact"
+    # Video core only: signs against each cell's own mean, or against that of the lines above.
+    means: str = "exact"
 
     def __post_init__(self, word_lengths: str | None) -> None:
         sized = self.max_frame != Config.max_frame  # as it was spelled, so "1920x1080" counts
@@ -110,6 +113,8 @@ class Config:
     def replace(self, **changes: Any) -> Self:
         if changes.get("word_lengths"):
             changes = {"feature_bits": (), "clip_bits": ()} | changes
+        if changes.get("operator") == "covariance":
+            changes = {"means": "exact"} | changes
         if changes.get("core") == "region" and self.core != "region":
             plain = {"pixel_format": "rgb" if self.colour else "grey"}
             changes = {name: getattr(Config, name) for name in VIDEO_FIELDS} | plain | changes
@@ -154,14 +159,23 @@ class Config:
         return tuple(name for name in self.features if name not in BUILT_IN)
 
     @property
+    def running(self) -> bool:
+        return self.means == "running"
+
+    @property
+    def one_pass(self) -> bool:
+        """Whether a pixel can be added up before its region's mean is known."""
+        return self.running or self.operator == "covariance"
+
+    @property
     def fixed_point(self) -> bool:
-        """Whether entries are S itself, rounded, in place of the exact n(n-1)·S."""
+        """Whether entries are S itself, rounded, in place of a whole multiple of it."""
         return self.fraction_bits is not None
 
     @property
     def exact(self) -> bool:
         narrowed = any(word.kept_maximum != word.maximum for word in self.words)
-        return not (narrowed or self.fixed_point)
+        return not (narrowed or self.fixed_point or self.running)
 
     def _normalised(self) -> dict[str, object]:
         chosen = (name for name in CHOICES if name in vars(self))
@@ -200,6 +214,8 @@ class Config:
         foreign = ["max_frame"] if sized else self._changed(VIDEO_FIELDS)
         if self.pixel_format not in ("grey", "rgb"):
             foreign.append(f"pixel_format {self.pixel_format}")
+        if self.running:
+            foreign.append("means running")
         if foreign:
             raise InputError(
                 f'{foreign[0]} belongs to the video core; add --core video, or core="video"'
@@ -230,6 +246,8 @@ class Config:
             )
 
     def _check_video(self) -> None:
+        if self.running and self.operator == "covariance":
+            raise InputError("means running is for co-difference; covariance is exact in one pass")
         if self.own_features:
             raise InputError(
                 f"features: the video core cannot extract {self.own_features[0]}; "
@@ -259,6 +277,11 @@ class Config:
                 f"{field} of the video core must be {nearest[field][1]}, not "
                 f"{getattr(self, field)}; the nearest that can be built has {repair}"
             )
+
+
+def implied_fields(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Defaults that follow from the fields that a user gave: running means need the video core."""
+    return {"core": "video"} if _choice("means", given.get("means", "exact")) == "running" else {}
 
 
 def _closest(options: range, wanted: int) -> int:

@@ -12,8 +12,8 @@ from codifference.support.errors import InputError
 from codifference.support.files import read_text
 from codifference.support.sizes import Size
 
-# Version 2 added input, vsync, href, pclk_edge, crop and output.
-FORMAT_VERSION = 2
+# Version 2 added input, vsync, href, pclk_edge, crop and output. Version 3 added means.
+FORMAT_VERSION = 3
 FIELDS = tuple(field.name for field in dataclasses.fields(Config))
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from codifference.golden.arithmetic import Integers
-from codifference.golden.config import Config
+from codifference.golden.config import Config, implied_fields
 from codifference.golden.config_file import read_config
 from codifference.golden.extract import frame_size, picture_defaults
 from codifference.golden.features import MAX_FEATURE_BITS, MAX_FEATURES
@@ -17,7 +17,7 @@ from codifference.golden.inputs import check_image, integer_array, set_bits
 from codifference.golden.model import image_matrices, model_vectors
 from codifference.support.errors import InputError
 from codifference.support.regions import check_regions, grid_regions
-from codifference.support.sizes import SizeLike, parse_size
+from codifference.support.sizes import Size, SizeLike, parse_size
 
 ConfigLike = Config | Path | str
 
@@ -29,6 +29,7 @@ def describe(
     cell: SizeLike | None = None,
     features: str | Iterable[str] | None = None,
     operator: str | None = None,
+    means: str | None = None,
     zero_sign: str | None = None,
     pixel_bits: int | None = None,
     config: ConfigLike | None = None,
@@ -41,6 +42,8 @@ def describe(
             nor `regions`, the whole picture is the one region.
         features: a preset or a list of names; "texture" by default.
         operator: "codifference" (the default) or "covariance".
+        means: "exact" (the default), or "running" for the video core's running means. Those
+            describe the cells of a grid: of `cell`, or else that of `config`, or 16x16.
         zero_sign: "positive" (the default) or "zero": the sign of a value equal to its mean.
         pixel_bits: 8 to 16; by default 16 for uint16 and otherwise 8.
         config: a `Config` or a TOML file, for the arithmetic of that core, word lengths included.
@@ -50,13 +53,16 @@ def describe(
         picture_defaults(image),
         features=features,
         operator=operator,
+        means=means,
         zero_sign=zero_sign,
         pixel_bits=pixel_bits,
     )
     pixels = check_image(image, chosen)
     frame = frame_size(pixels)
+    size = None if cell is None else parse_size(cell, "cell")
+    chosen = for_grid(chosen, size, frame)
     if regions is None:
-        boxes = grid_regions(frame, frame if cell is None else parse_size(cell, "cell"))
+        boxes = grid_regions(frame, size or (chosen.cell if chosen.running else frame))
     elif cell is None:
         boxes = check_regions(regions, frame)
     else:
@@ -90,6 +96,20 @@ def describe_features(
     return model_vectors(values, chosen).matrices.reshape(*batch, size, size)
 
 
+def for_grid(config: Config, cell: Size | None, frame: Size) -> Config:
+    """The configuration that describes a picture by cells of this size, or else by its own."""
+    if not config.running:
+        return config
+    if cell not in (None, config.cell):
+        config = config.replace(cell=cell, lanes=1)
+    if frame.width < config.cell.width:
+        raise InputError(
+            f"running means need a picture at least as wide as its cells of {config.cell}, "
+            f"not {frame}"
+        )
+    return config
+
+
 def resolve_config(config: ConfigLike | None, defaults: dict[str, Any], **arguments: Any) -> Config:
     """The configuration of a call: `config`, or else `arguments` over `defaults`.
 
@@ -97,13 +117,13 @@ def resolve_config(config: ConfigLike | None, defaults: dict[str, Any], **argume
     """
     given = {name: value for name, value in arguments.items() if value is not None}
     if config is None:
-        fields = defaults | given
+        fields = defaults | implied_fields(given) | given
         plain = all(isinstance(value, str | int) for value in given.values())
         return _remembered_config(**fields) if plain else Config(**fields)
     if not isinstance(config, ConfigLike):
         raise InputError(f"config must be a Config or a TOML file, not {type(config).__name__}")
     core = config if isinstance(config, Config) else read_config(config)
-    asked = Config(**given) if given else core
+    asked = Config(**implied_fields(given) | given) if given else core
     for name in given:
         if getattr(asked, name) != getattr(core, name):
             raise InputError(

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from codifference.golden.config import Config
+from codifference.golden.describe import for_grid
 from codifference.golden.descriptors import Descriptors, concatenate
 from codifference.golden.extract import check_image, frame_size, picture_defaults
 from codifference.golden.model import model_image
@@ -44,16 +45,22 @@ def frame_pixels(frame: Frame, config: Config) -> Image:
 def describe_pictures(
     pictures: Pictures, config: Config, regions: RegionFile | Size | None = None
 ) -> Descriptors:
-    """Describe each frame: its regions, or its grid of cells of a size, or else all of it."""
+    """Describe each frame: its regions, or its grid of cells of a size, or else all of it.
+
+    Running means always have a grid, by default that of the configuration.
+    """
 
     def described(frame: Frame) -> Descriptors:
         pixels = frame_pixels(frame, config)
         size = frame_size(pixels)
+        cell = None if isinstance(regions, RegionFile) else regions
+        with naming(frame.name):
+            chosen = for_grid(config, cell, size)
         if isinstance(regions, RegionFile):
             boxes = regions.of(frame)
         else:
-            boxes = grid_regions(size, regions or size)
-        return model_image(pixels, boxes, config).replace(frames=np.full(len(boxes), frame.number))
+            boxes = grid_regions(size, cell or (chosen.cell if chosen.running else size))
+        return model_image(pixels, boxes, chosen).replace(frames=np.full(len(boxes), frame.number))
 
     parts = [part for _, part in track(pictures.each(described), "frames")]
     joined = concatenate(parts) if parts[1:] else parts[0]

@@ -15,7 +15,8 @@ from codifference.support.regions import REGION_COLUMNS
 from codifference.support.tables import write_table
 
 KIND = "descriptors"
-FORMAT_VERSION = 2  # Version 1 has no files and pages.
+# Version 2 added files and pages. In version 3, entries with running means are 2(n-1)·S.
+FORMAT_VERSION = 3
 
 
 def check_output(path: Path | str) -> None:

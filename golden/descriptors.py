@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from codifference.golden.arithmetic import narrowed
 from codifference.golden.config import Config
+from codifference.golden.widths import denominator
 from codifference.support.arrays import Integers
 
 ARRAYS = ("counts", "sums", "entries", "saturated", "regions", "frames")
@@ -27,7 +28,7 @@ class Descriptors:
     config: Config
     counts: Integers  # (m,): n
     sums: Integers  # (m, d): of the features as the core keeps them
-    entries: Integers  # (m, pairs): n(n-1)·S, or S·2^fraction_bits in fixed point
+    entries: Integers  # (m, pairs): S times its `divisors`
     saturated: NDArray[np.bool_]  # (m,): some entry met the limit of the fixed-point format
     regions: Integers | None = None  # (m, 4): x, y, width, height
     frames: Integers | None = None  # (m,): the frame that each region is from
@@ -67,7 +68,7 @@ class Descriptors:
         """What each region's entries are divided by to give S."""
         if self.config.fraction_bits is not None:
             return np.full(len(self), 2.0**self.config.fraction_bits)
-        return np.maximum(self.counts * (self.counts - 1.0), 1)
+        return np.asarray(denominator(self.config, self.counts.astype(np.float64))).clip(1)
 
     @cached_property
     def matrices(self) -> NDArray[np.float64]:

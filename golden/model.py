@@ -2,7 +2,7 @@
 
 Each feature is quantised, the exact n(n-1)·S of those values is formed, and only a fixed-point
 output is rounded. Small jobs run in plain NumPy, and the rest in the compiled loops of
-golden/fast/batches.py, which give the same integers.
+golden/fast/, which give the same integers. golden/running.py defines running means.
 """
 
 from collections import Counter
@@ -18,7 +18,9 @@ from codifference.golden.extract import frame_size, region_vectors
 from codifference.golden.fast.plan import Plan, plan_for
 from codifference.golden.inputs import check_image, check_vectors
 from codifference.golden.moments import moment_count, moment_type, moments_of, numerators
+from codifference.golden.running import running_totals
 from codifference.golden.widths import largest_numerator
+from codifference.support.errors import InputError
 from codifference.support.regions import Regions, check_regions
 
 # Work is counted in pixels. Plain NumPy does this much in a twentieth of the time of compiling.
@@ -29,10 +31,16 @@ _work_done: Counter[Plan] = Counter()
 
 
 def model_image(image: ArrayLike, regions: ArrayLike, config: Config) -> Descriptors:
-    """What a core puts out for regions of a picture. `config.cell` does not limit their size."""
+    """What a core puts out for regions of a picture. `config.cell` does not limit their size.
+
+    With running means, each region must be a cell of the grid of `config.cell`.
+    """
     pixels = check_image(image, config)
     boxes = check_regions(regions, frame_size(pixels))
     counts = boxes[:, 2] * boxes[:, 3]
+    if config.running:
+        sums, entries = np.hsplit(_grid_totals(pixels, boxes, config), [len(config.words)])
+        return _finished(counts, sums, entries, config, boxes)
     moments = np.empty((len(boxes), moment_count(config)), np.int64)
     if plan := _compiled_plan(counts, config, vectors=False):
         from codifference.golden.fast.batches import run_picture
@@ -41,11 +49,12 @@ def model_image(image: ArrayLike, regions: ArrayLike, config: Config) -> Descrip
     else:
         for row, vectors in zip(moments, region_vectors(pixels, boxes, config), strict=True):
             row[:] = moments_of(vectors, config)
-    return _finished(counts, moments, config, boxes)
+    return _from_moments(counts, moments, config, boxes)
 
 
 def model_vectors(vectors: ArrayLike, config: Config) -> Descriptors:
     """What a region core puts out for raw feature vectors (m, n, d), whatever n is."""
+    require_exact_means(config, "feature vectors")
     values = check_vectors(vectors, config)
     counts = np.full(len(values), values.shape[1])
     if plan := _compiled_plan(counts, config, vectors=True):
@@ -55,7 +64,7 @@ def model_vectors(vectors: ArrayLike, config: Config) -> Descriptors:
         run_vectors(values, config, plan, moments)
     else:
         moments = moments_of(values.astype(np.int64), config)
-    return _finished(counts, moments, config)
+    return _from_moments(counts, moments, config)
 
 
 def image_matrices(pixels: Integers, boxes: Regions, config: Config) -> NDArray[np.float64]:
@@ -71,9 +80,41 @@ def image_matrices(pixels: Integers, boxes: Regions, config: Config) -> NDArray[
     return model_image(pixels, boxes, config).matrices
 
 
+def require_exact_means(config: Config, subject: str) -> None:
+    if config.running:
+        raise InputError(f"running means describe the cells of a picture's grid, not {subject}")
+
+
+def _grid_totals(pixels: Integers, boxes: Regions, config: Config) -> Integers:
+    """The `running_totals` of the cells that `boxes` are."""
+    frame = frame_size(pixels)
+    places = []
+    for start, length, side, limit in zip(
+        boxes.T[:2], boxes.T[2:], config.cell, frame, strict=True
+    ):
+        place = start // side
+        if (place * side != start).any() or (length != np.minimum(side, limit - start)).any():
+            require_exact_means(config, f"regions other than its {config.cell} cells")
+        places.append(place)
+    columns, rows = places
+    # Nothing below the lowest cell matters, but for the line that its derivatives reach.
+    pixels = pixels[: (int(rows.max(initial=0)) + 1) * config.cell.height + 1]
+    work = np.array([frame_size(pixels).pixels])
+    if frame.width >= config.cell.width and (plan := _compiled_plan(work, config, vectors=False)):
+        from codifference.golden.fast.running import fast_running_totals
+
+        totals = fast_running_totals(pixels, config, plan)
+    else:
+        totals = running_totals(pixels, config)
+    cells: Integers = totals.reshape(-1, totals.shape[2])
+    return cells.take(np.asarray(rows * totals.shape[1] + columns), axis=0)
+
+
 @lru_cache(maxsize=256)
 def _floats_come_straight(config: Config, count_bits: int) -> bool:
-    return not config.fixed_point and largest_numerator(config, 1 << count_bits) < 1 << 63
+    if config.fixed_point or config.running:
+        return False
+    return largest_numerator(config, 1 << count_bits) < 1 << 63
 
 
 def _compiled_plan(counts: Integers, config: Config, *, vectors: bool) -> Plan | None:
@@ -92,12 +133,18 @@ def _compiled_plan(counts: Integers, config: Config, *, vectors: bool) -> Plan |
     return plan if _work_done[plan] >= COMPILE_AFTER else None
 
 
-def _finished(
+def _from_moments(
     counts: Integers, moments: Integers, config: Config, regions: Regions | None = None
 ) -> Descriptors:
-    entries, saturated = numerators(counts, moments, config), np.zeros(len(counts), bool)
+    sums = moments[:, : len(config.words)].copy()
+    return _finished(counts, sums, numerators(counts, moments, config), config, regions)
+
+
+def _finished(
+    counts: Integers, sums: Integers, entries: Integers, config: Config, regions: Regions | None
+) -> Descriptors:
+    saturated = np.zeros(len(counts), bool)
     if config.fixed_point:
         entries, clipped = to_fixed_point(entries, counts, config)
         saturated = np.asarray(clipped.any(axis=1))
-    sums = moments[:, : len(config.words)].copy()
     return Descriptors(config, counts, sums, entries, saturated, regions)

@@ -111,10 +111,17 @@ class Packet:
         return b"".join(int(word).to_bytes(step, "little", signed=True) for word in words.flat)
 
 
+def entry_scale(config: Config) -> str:
+    """What an entry is S times, in words."""
+    if config.fixed_point:
+        return f"2^{config.fraction_bits}"
+    return "2(n−1)" if config.running else "n(n−1)"
+
+
 def packet_layout(config: Config) -> Packet:
     names = [word.name for word in config.words]
     video = config.core == "video"
-    scale = f"2^{config.fraction_bits}" if config.fixed_point else "n(n−1)"
+    scale = entry_scale(config)
     matrix = "C" if config.operator == "covariance" else "S"
     position = (
         Word("column", "The cell's column in the grid, from 0"),

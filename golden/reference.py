@@ -1,10 +1,12 @@
 """The float reference: the paper's formula, literally.
 
 It shares no arithmetic with the integer model, extracts its own features, and ignores word lengths.
+Its means are exact, but for those of `reference_running`.
 """
 
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
@@ -33,8 +35,11 @@ def reference_matrix(
 ) -> Floats:
     """S_ij = Σ (f_i - μ_i) ⊕ (f_j - μ_j) / (n - 1) for vectors (..., n, d); C with a product."""
     features = np.ascontiguousarray(np.swapaxes(vectors, -1, -2), np.float64)
-    *batch, size, count = features.shape
-    deviations = features - features.mean(axis=-1, keepdims=True)
+    return _matrix(features - features.mean(axis=-1, keepdims=True), operator, zero_sign)
+
+
+def _matrix(deviations: Floats, operator: str, zero_sign: str) -> Floats:
+    *batch, size, count = deviations.shape
     matrix = np.empty((*batch, size, size))
     for i in range(size):
         a, b = deviations[..., i : i + 1, :], deviations[..., i:, :]
@@ -50,6 +55,39 @@ def reference_image(image: ArrayLike, regions: ArrayLike, config: Config) -> Flo
     for chosen, vectors in reference_batches(np.asarray(image), boxes, config):
         matrices[chosen] = reference_matrix(vectors, config.operator, config.zero_sign)
     return matrices
+
+
+def reference_running(
+    image: NDArray[Any], left: int, config: Config, ceilings: ArrayLike, units: ArrayLike
+) -> list[Floats]:
+    """With running means, the matrices of the column of cells that begins at `left`, top down.
+
+    The means are rounded, so word lengths matter here: each feature stops at its ceiling, and is
+    counted in whole units.
+    """
+    (width, height), lines = config.cell, len(image)
+    is_position = np.isin(config.features, ("x", "y"))
+    tops = np.arange(0, lines, height)[:, None]
+
+    def column(x: int) -> Floats:
+        """As if no edge cut its cells, (lines, width, d)."""
+        cells = reference_vectors(image, (np.full_like(tops, x), tops, width, height), config)
+        return np.floor(np.minimum(cells, ceilings) / units).reshape(-1, width, len(is_position))
+
+    features = column(left)[:lines, : image.shape[1] - left]
+    deviations = np.zeros_like(features)
+    if (source := left if features.shape[1] == width else left - width) >= 0:
+        middles = np.floor(np.floor(np.divide(ceilings, units)) / 2)
+        running = np.zeros(len(is_position))
+        steps = chain([1, 1 / 2, 1 / 4, 1 / 4], repeat(1 / 8))
+        for line, line_mean, step in zip(
+            range(1, lines), column(source).mean(axis=1), steps, strict=False
+        ):
+            running = np.floor(64 * (running + step * (line_mean - running))) / 64
+            means = np.where(is_position, middles, np.floor(running)) + 0.5
+            deviations[line] = (features[line] - means) * units
+    cells = (deviations[top : top + height].reshape(-1, len(is_position)) for top in tops[:, 0])
+    return [_matrix(cell.T, "codifference", "positive") for cell in cells]
 
 
 def reference_batches(

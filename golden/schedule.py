@@ -13,6 +13,7 @@ _PACED_LINES = 16
 # Lines shorter than this come round again before a RAM has been read, changed and written.
 SHORTEST_LINE_BEATS = 4
 _LONGEST_FOLD = 8
+_DIVIDER_STEPS = 16
 
 
 def ceil_div(dividend: int, divisor: int) -> int:
@@ -46,7 +47,15 @@ def schedule(config: Config) -> Schedule:
     words = len(config.features) + len(config.pairs) + (4 if config.core == "video" else 2)
     budget = _packet_budget(config)
     words_per_beat = next_power_of_two(ceil_div(words, budget))
+    if config.running and not config.fixed_point and longest_fold(config) == _LONGEST_FOLD:
+        # A packet that leaves within two rows of its cell spares a second strip of RAM. That is
+        # worth a second word a beat, where the RAM is deep.
+        words_per_beat = max(words_per_beat, 1 + (2 < words / cell_beats(config) <= 4))
     beats = ceil_div(words, words_per_beat)
+    if config.running:
+        # There is nothing to multiply, and only a divider has a use for more steps.
+        steps = min(budget // beats, _DIVIDER_STEPS) if config.fixed_point else 1
+        return Schedule(words_per_beat, beats, steps, digit_bits=0)
     bits = _multiplier_bits(config)
     digit_bits = ceil_div(bits, budget // beats)
     return Schedule(words_per_beat, beats, ceil_div(bits, digit_bits), digit_bits)
@@ -72,7 +81,7 @@ def cell_budget(config: Config) -> int:
 
 
 def longest_fold(config: Config) -> int:
-    """Clocks that a covariance core may take to add one row of a cell to its totals in RAM.
+    """Clocks that a core of one pass may take to add one row of a cell to its totals in RAM.
 
     The worst case is a whole cell and then an edge cell of one beat: two rows in B + 1 clocks.
     """

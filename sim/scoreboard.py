@@ -1,6 +1,6 @@
 """Holding what a core put out against what it should have."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from itertools import zip_longest
 from typing import Any
@@ -22,12 +22,17 @@ from codifference.golden.packet import (
     packet_layout,
 )
 from codifference.golden.packet_codec import decode_packets, packet_words, packets_of
-from codifference.golden.reference import reference_matrix, reference_vectors
+from codifference.golden.reference import (
+    Floats,
+    reference_matrix,
+    reference_running,
+    reference_vectors,
+)
 from codifference.golden.schedule import ceil_div
 from codifference.golden.widths import entry_bits
 from codifference.sim.stimulus import Recording
 from codifference.support.errors import CheckError
-from codifference.support.regions import grid_regions
+from codifference.support.regions import Regions, grid_regions
 
 # Rounding in the float reference, relative to a matrix's largest entry.
 _FLOAT_TOLERANCE = 1e-9
@@ -158,7 +163,9 @@ class Scoreboard(FrameScoreboard):
     def __init__(self, config: Config, float_cells: int | None = None) -> None:
         super().__init__(packet_layout(config))
         self.config, self._float_cells = config, float_cells
-        self._references: list[tuple[int, str, NDArray[np.float64]]] = []
+        self._references: list[tuple[int, str, Floats]] = []
+        self._ceilings = np.array([word.ceiling for word in config.words])
+        self._units = np.array([2.0**word.shift for word in config.words])
 
     def expect_region(self, vectors: ArrayLike, label: str = "") -> None:
         """Expect a region core's packet for raw feature vectors (n, d)."""
@@ -167,7 +174,7 @@ class Scoreboard(FrameScoreboard):
         label = label or f"region {self.expected_packets}"
         described = model_vectors(kept[None], self.config)
         if self.expected_packets % (self._float_cells or 1) == 0 or described.saturated[0]:
-            self._add_reference(self.expected_packets, label, kept)
+            self._references.append((self.expected_packets, label, self._float_matrix(kept)))
         status = TOO_LONG.mask * (len(given) > len(kept))
         self.expect(packet_words(described, status), lambda _: label)
 
@@ -189,9 +196,12 @@ class Scoreboard(FrameScoreboard):
             # From the end, since edge cells are the likeliest to be wrong.
             stride = ceil_div(len(regions), self._float_cells or len(regions))
             sample = range(len(regions) - 1, -1, -stride)
-            for row in {*sample, *self._most_saturated(pixels, described)}:
-                vectors = reference_vectors(pixels, regions[row].tolist(), config)
-                self._add_reference(first + row, cell_label(row), vectors)
+            matrices = self._float_matrices(pixels, regions, sample)
+            matrices |= self._float_matrices(
+                pixels, regions, self._most_saturated(pixels, described)
+            )
+            for row, matrix in matrices.items():
+                self._references.append((first + row, cell_label(row), matrix))
             return packet_words(described, status)
 
         self._damaged.append(False)
@@ -210,15 +220,30 @@ class Scoreboard(FrameScoreboard):
         )
         return [int(np.abs(wide.matrices - described.matrices).max(axis=(1, 2)).argmax())]
 
-    def _add_reference(self, packet: int, label: str, vectors: NDArray[Any]) -> None:
+    def _float_matrices(
+        self, pixels: NDArray[Any], regions: Regions, chosen: Sequence[int]
+    ) -> dict[int, Floats]:
+        """The float reference for some cells of a frame, by their indices."""
         config = self.config
-        ceilings, units = zip(
-            *((word.ceiling, 2.0**word.shift) for word in config.words), strict=True
-        )
-        kept = np.floor(np.minimum(vectors, ceilings) / units) * units
+        if not config.running:
+            vectors = {k: reference_vectors(pixels, regions[k].tolist(), config) for k in chosen}
+            return {k: self._float_matrix(vectors[k]) for k in chosen}
+        # A cell needs all those above it, so as many cells are taken by whole columns instead.
+        columns = ceil_div(frame_size(pixels).width, config.cell.width)
+        wanted = sorted({index % columns for index in chosen}, reverse=True)
+        count = ceil_div(len(chosen) * columns, len(regions))
+        matrices: dict[int, Floats] = {}
+        for column in wanted[:: max(1, len(wanted) // max(1, count))]:
+            left = column * config.cell.width
+            found = reference_running(pixels, left, config, self._ceilings, self._units)
+            matrices |= dict(zip(range(column, len(regions), columns), found, strict=True))
+        return matrices
+
+    def _float_matrix(self, vectors: NDArray[Any]) -> Floats:
+        config = self.config
+        kept = np.floor(np.minimum(vectors, self._ceilings) / self._units) * self._units
         # An offset does not change the matrix, and near 2^32 it would cost the mean its last bits.
-        matrix = reference_matrix(kept - kept.min(axis=0), config.operator, config.zero_sign)
-        self._references.append((packet, label, matrix))
+        return reference_matrix(kept - kept.min(axis=0), config.operator, config.zero_sign)
 
     def check(self, data: bytes) -> None:
         super().check(data)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from codifference.golden.config import Config
 from codifference.golden.packet import Flag, Packet, Word, packet_layout
+from codifference.golden.widths import denominator
 
 MANTISSA_BITS = 5
 OCTAVE = 1 << MANTISSA_BITS  # steps of a logarithm, before it is cut to 8 bits
@@ -51,8 +52,10 @@ def mean_unit(config: Config) -> Unit:
 def entry_unit(config: Config) -> Unit:
     """Covariance is a square, so that an octave of contrast is 16 steps for either operator."""
     count, power = config.cell.pixels, 2 if config.operator == "covariance" else 1
-    divisor = count * (count - 1) if config.fraction_bits is None else 1 << config.fraction_bits
-    return _unit(max(divisor, 1) << power * (config.pixel_bits - 8), log_shift=power)
+    divisor = (
+        denominator(config, count) if config.fraction_bits is None else 1 << config.fraction_bits
+    )
+    return _unit(divisor << power * (config.pixel_bits - 8), log_shift=power)
 
 
 def coordinate_count(config: Config) -> int:

@@ -59,7 +59,7 @@ class Fifo(wiring.Component):
         tuning: str = "general",
     ) -> None:
         self.depth = next_power_of_two(capacity + slack + _LAG)
-        self._most = max(capacity, self.depth - reserve(slack))
+        self.capacity = max(capacity, self.depth - reserve(slack))
         self._leisurely = leisurely
         self._registered = self.depth > SHALLOW_DEPTH if registered is None else registered
         self._lockstep, self._tuning = lockstep, tuning
@@ -92,7 +92,7 @@ class Fifo(wiring.Component):
         m.d.sync += [
             behind.eq(add_with_carry(behind, fetch.replicate(len(behind)), written)),
             fetched.eq(fetch | (fetched & ~(move & settled))),
-            self.room.eq(empty | at_most(behind[:-1], self._most - 1)),
+            self.room.eq(empty | at_most(behind[:-1], self.capacity - 1)),
         ]
         for address, step in ((write_address, self.i.valid), (read_address, fetch)):
             following = successor(address)

@@ -8,19 +8,27 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from amaranth.hdl import Cat, Const, Module, Mux, Signal, Value, signed
+from amaranth.hdl import Cat, Const, Module, Mux, Shape, Signal, Value, signed
 
 from codifference.rtl.blocks.counters import state_after, successor
 
 
 @dataclass(frozen=True, eq=False)
 class Term:
-    """The unsigned number `value << shift`, which arrives `time` clocks into a pipeline."""
+    """The number `value << shift`, which arrives `time` clocks into a pipeline.
+
+    A `signed` one is within ±`maximum`. It can be delayed and accumulated, but not put in a tree.
+    """
 
     value: Value
     maximum: int
     shift: int = 0
     time: int = 0
+    signed: bool = False
+
+    @property
+    def shape(self) -> Shape:
+        return Shape(self.maximum.bit_length() + self.signed, self.signed)
 
     @property
     def scaled(self) -> Value:
@@ -152,7 +160,7 @@ class Pipeline:
 
     def register(self, term: Term, name: str, *, subtracted: bool = False) -> Term:
         """`term`, a clock later. An iCE40 needs a term inverted if it is to be `subtracted`."""
-        register = data_register(term.maximum.bit_length(), name)
+        register = data_register(term.shape, name)
         inverted = subtracted and self.tuning == "ice40"
         self.m.d.sync += register.eq(
             ~(term.value | Const(0, len(register))) if inverted else term.value

@@ -38,8 +38,7 @@ class Accumulators(wiring.Component):
 
     `first` closes a run: it rises in some clock after the run's last beat, and stays high through
     the next run's first. Each of `totals` is a `Term`, to be sampled `time - 1` clocks after that
-    rise. `aligned` makes those times equal, and has every total come from a register. A lane counts
-    if its bit of `keep` is set; one that does not must hold zeros.
+    rise. A lane counts if its bit of `keep` is set; one that does not must hold zeros.
 
     If the input is `padded`, every clock is valid and gaps keep no lane. `first` is then a pulse,
     a clock earlier: with the run's last beat or gap.
@@ -53,10 +52,9 @@ class Accumulators(wiring.Component):
         beats: int,
         *,
         sums: bool = True,
-        aligned: bool = False,
         padded: bool = False,
     ) -> None:
-        self._config, self._beats, self._aligned, self._padded = config, beats, aligned, padded
+        self._config, self._beats, self._padded = config, beats, padded
         super().__init__(
             {
                 "valid": In(1),
@@ -64,19 +62,20 @@ class Accumulators(wiring.Component):
                 "keep": In(config.lanes, init=(1 << config.lanes) - 1),
                 "vectors": In(data.ArrayLayout(vector_layout(config), config.lanes)),
                 "means": In(means_layout(config)),
+                "has_means": In(1, init=1),
             }
         )
         # Built at once: the totals' ranges and times are part of the interface.
-        # Only the one-lane video core has fewer flip-flops than LUTs, and gains by shared chains.
-        sharing = padded and config.lanes == 1 and config.tuning == "ecp5"
+        # Only the one-lane ⊕ video core has fewer flip-flops than LUTs, and gains by shared chains.
+        lean = padded and config.lanes == 1 and config.operator == "codifference"
+        sharing = lean and config.tuning == "ecp5"
         self._pipeline = Pipeline(Module(), config.tuning, _CHAIN_BITS * sharing)
         self._features = [
             [Term(vector[f"f{k}"], word.kept_maximum, word.shift) for vector in self.vectors]
             for k, word in enumerate(config.words)
         ]
         addends = (self._sum_addends() if sums else {}) | self._own_addends()
-        time = max(addend.term.time for addend in addends.values()) if aligned else 0
-        self.totals = {name: self._accumulate(name, *addends[name], time) for name in addends}
+        self.totals = {name: self._accumulate(name, *addends[name]) for name in addends}
         self._pipeline.close_chains()
         self.latency = max(total.time for total in self.totals.values())
 
@@ -99,23 +98,26 @@ class Accumulators(wiring.Component):
             return Addend(term)
         return Addend(term, self._pipeline.delay(self.valid, term.time, "valid"))
 
-    def _accumulate(self, name: str, term: Term, enable: Value | None, time: int) -> Term:
+    def _accumulate(self, name: str, term: Term, enable: Value | None) -> Term:
         pipeline, m = self._pipeline, self._pipeline.m
-        if enable is not None:
-            enable = pipeline.delay(enable, time - term.time, "enable")
-        term = pipeline.at(term, time, name)
-        maximum = term.maximum * self._beats
-        register = data_register(maximum.bit_length(), name)
-        added = pipeline.add(register, term.value, len(register), name.partition("_")[0])
-        total = Term(added, maximum, term.shift, term.time)
+        total = replace(term, maximum=term.maximum * self._beats)
+        register = data_register(total.shape, name)
+        bits, kind = len(register), name.partition("_")[0]
+        if term.signed:
+            # Such sums wrap round, and a spare bit keeps the carry from a shared chain's next.
+            term = replace(term, value=(term.value | Const(0, bits))[:bits])
+            added = pipeline.add(register.as_unsigned(), term.value, bits + 1, kind)[:bits]
+        else:
+            added = pipeline.add(register, term.value, bits, kind)
+        total = replace(total, value=added.as_signed() if term.signed else added)
         if pipeline.tuning == "ecp5" and enable is None:
             # Taking the total from the adder lets the flip-flops' own reset start the next run.
             m.d.sync += register.eq(Mux(self._first(term.time - 1), 0, total.value))
-            return pipeline.register(total, name) if self._aligned else total
+            return total
         first = self._first(term.time)
         restart = Mux if pipeline.tuning == "ecp5" else choose
         with m.If(1 if enable is None else enable):
-            m.d.sync += register.eq(restart(first, term.value, total.value))
+            m.d.sync += register.eq(restart(first, term.value, added))
         if enable is not None and term.time:
             # A gate may be shut on a run's first beat, and the last run's total must go even so.
             with m.Elif(first):
@@ -200,8 +202,9 @@ class ProductArray(Accumulators):
             factors = zip(self._features[i], self._features[j], strict=True)
             total = pipeline.total([multiply(*pair, name) for pair in factors], name)
             # Clearing the last register in gaps is free, and spares the accumulator an enable.
-            with pipeline.m.If(~pipeline.delay(self.valid, total.time - 1, "valid")):
-                pipeline.m.d.sync += total.value.eq(0)
+            if not self._padded:
+                with pipeline.m.If(~pipeline.delay(self.valid, total.time - 1, "valid")):
+                    pipeline.m.d.sync += total.value.eq(0)
             addends[f"moment_{i}_{j}"] = Addend(total)
         return addends
 

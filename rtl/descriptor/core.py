@@ -18,7 +18,8 @@ class DescriptorCore(Core):
     @property
     def title(self) -> str:
         config = self._descriptor
-        return f"{super().title}, {config.operator}, --tuning {config.tuning}"
+        means = ", running means" * config.running
+        return f"{super().title}, {config.operator}{means}, --tuning {config.tuning}"
 
     def smaller(self, resource: Resource) -> list[str]:
         config = self._descriptor
@@ -27,8 +28,8 @@ class DescriptorCore(Core):
         words = ["fewer --features", "fewer --feature-bits"]
         if resource == "logic":
             return [*["fewer --lanes"] * (config.lanes > 1), *words]
-        unbuffered = ["--operator covariance"] * (config.operator == "codifference")
-        return [*self._less_memory(), *unbuffered]
+        unbuffered = [*["--means running"] * (config.core == "video"), "--operator covariance"]
+        return [*self._less_memory(), *unbuffered * (not config.one_pass)]
 
     def _less_memory(self) -> list[str]:
         return ["a smaller --cell", "fewer --features", "fewer --feature-bits"]

@@ -7,7 +7,7 @@ from amaranth.lib.wiring import In, Out
 from codifference.golden.config import Config
 from codifference.golden.packet import header_maximum, value_bits
 from codifference.golden.schedule import schedule
-from codifference.golden.widths import largest_numerator
+from codifference.golden.widths import denominator, largest_numerator
 from codifference.rtl.blocks.pipeline import Pipeline, Term, data_register
 from codifference.rtl.descriptor.rounding import Rounder
 
@@ -24,7 +24,7 @@ class Finisher(wiring.Component):
     """
 
     def __init__(self, config: Config, moment_maximum: int, moment_lag: int = 0) -> None:
-        self._config, self._schedule = config, schedule(config)
+        self.config, self._schedule = config, schedule(config)
         digit = self._schedule.digit_bits
         header_bits = header_maximum(config).bit_length()
         super().__init__(
@@ -47,7 +47,7 @@ class Finisher(wiring.Component):
         self._pipeline = Pipeline(Module(), config.tuning)
         numerator, time = self._numerator(Term(self.moment, moment_maximum, time=1 + moment_lag))
         if config.fixed_point:
-            self.latency = self._round(numerator, time)
+            self.latency = self._divide(numerator, time)
         else:
             self._pipeline.m.d.comb += self.word.eq(numerator)
             self.latency = time
@@ -56,9 +56,9 @@ class Finisher(wiring.Component):
         return self._pipeline.m
 
     def _numerator(self, moment: Term) -> tuple[Value, int]:
-        pipeline, largest = self._pipeline, header_maximum(self._config)
+        pipeline, largest = self._pipeline, header_maximum(self.config)
         row_sum, column_sum = (Term(v, largest, time=1) for v in (self.row_sum, self.column_sum))
-        if self._config.operator == "covariance":
+        if self.config.operator == "covariance":
             entry = pipeline.delay(self.entry, 1, "entry")
             either = Term(
                 Mux(entry, moment.value, self.row_sum), max(moment.maximum, largest), time=1
@@ -97,7 +97,7 @@ class Finisher(wiring.Component):
         high = data_register(signed(len(partial) + 1), "high")
         low = data_register((steps - 1) * digit, "low")
         total, m = (high.shift_right(digit) + partial)[: len(high)], self._pipeline.m
-        if self._config.tuning == "ecp5" and not self._config.fixed_point:
+        if self.config.tuning == "ecp5" and not self.config.fixed_point:
             # Taking the word from the adder lets the flip-flops' own reset start the next.
             m.d.sync += high.eq(Mux(self._pipeline.delay(self.first, time - 1, "first"), 0, total))
             m.d.sync += low.eq(Cat(low[digit:], total[:digit]))
@@ -108,33 +108,78 @@ class Finisher(wiring.Component):
         ]
         return Cat(low, high).as_signed(), time + 1
 
-    def _round(self, numerator: Value, time: int) -> int:
-        config, pipeline, m = self._config, self._pipeline, self._pipeline.m
-        most = config.cell.pixels
-        # One pixel has a numerator of 0, and any divisor but 0 will do.
-        fewer = Mux(self.count == Const(1), 1, self.count - 1)
-        factor = pipeline.register(Term(fewer, max(1, most - 1), time=1), "fewer")
+    def _divide(self, numerator: Value, time: int) -> int:
+        pipeline, most = self._pipeline, self.config.cell.pixels
+        factor = pipeline.register(Term(_fewer(self.count), max(1, most - 1), time=1), "fewer")
         # Ready in step with the numerator, whose tree has more rows.
         partial = pipeline.total(self._rows(factor, self.count_digit), "pairs")
         partial = pipeline.at(partial, time - (self._schedule.steps > 1), "pairs")
         divisor, divisor_time = self._accumulate(Cat(partial.scaled, 0).as_signed(), partial.time)
         assert divisor_time == time
+        return time + _round(self, pipeline, numerator, divisor, time)
 
-        m.submodules.rounder = rounder = Rounder(
-            config,
-            largest_numerator(config, most).bit_length() + 2,
-            max(1, most * (most - 1)).bit_length(),
-            self._schedule.steps,
-            tag=data.StructLayout({"entry": 1, "header": len(self.row_sum)}),
+
+class RunningFinisher(wiring.Component):
+    """With running means a `total` is its word already, unless an `entry` is wanted in fixed point.
+
+    All inputs come with `last`, and `word` is valid `latency` clocks later.
+    """
+
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        exact = config.replace(integer_bits=None, fraction_bits=None)
+        super().__init__(
+            {
+                "entry": In(1),
+                "last": In(1),
+                "count": In(range(config.cell.pixels + 1)),
+                "total": In(signed(value_bits(exact))),
+                "word": Out(signed(value_bits(config))),
+                "saturated": Out(1),
+            }
         )
-        job, result = rounder.i.payload, rounder.o.payload
-        m.d.comb += [
-            rounder.i.valid.eq(pipeline.strobe(self.last, time, "last")),
-            job.numerator.eq(numerator),
-            job.divisor.eq(divisor),
-            job.tag.entry.eq(pipeline.delay(self.entry, time, "entry")),
-            job.tag.header.eq(numerator),
-            self.word.eq(Mux(result.tag.entry, result.entry, result.tag.header)),
-            self.saturated.eq(result.tag.entry & result.saturated),
-        ]
-        return time + rounder.latency
+        self._pipeline = pipeline = Pipeline(Module(), config.tuning)
+        self.latency = 0
+        if config.fixed_point:
+            divisor = pipeline.delay(_fewer(self.count), 1, "fewer").shift_left(1)
+            numerator = pipeline.delay(self.total, 1, "numerator")
+            self.latency = 1 + _round(self, pipeline, numerator, divisor, 1)
+        else:
+            pipeline.m.d.comb += self.word.eq(self.total)
+
+    def elaborate(self, platform: object) -> Module:
+        return self._pipeline.m
+
+
+def _fewer(count: Value) -> Value:
+    """n - 1, or 1 for a single pixel."""
+    return Mux(count == Const(1), 1, count - 1)[: len(count)]
+
+
+def _round(
+    finisher: Finisher | RunningFinisher,
+    pipeline: Pipeline,
+    numerator: Value,
+    divisor: Value,
+    time: int,
+) -> int:
+    """Drive a finisher's outputs from a fraction that comes at `time`. Gives the clocks taken."""
+    config, most = finisher.config, finisher.config.cell.pixels
+    pipeline.m.submodules.rounder = rounder = Rounder(
+        config,
+        largest_numerator(config, most).bit_length() + 2,
+        denominator(config, most).bit_length(),
+        schedule(config).steps,
+        tag=data.StructLayout({"entry": 1, "header": header_maximum(config).bit_length()}),
+    )
+    job, result = rounder.i.payload, rounder.o.payload
+    pipeline.m.d.comb += [
+        rounder.i.valid.eq(pipeline.strobe(finisher.last, time, "last")),
+        job.numerator.eq(numerator),
+        job.divisor.eq(divisor),
+        job.tag.entry.eq(pipeline.delay(finisher.entry, time, "entry")),
+        job.tag.header.eq(numerator),
+        finisher.word.eq(Mux(result.tag.entry, result.entry, result.tag.header)),
+        finisher.saturated.eq(result.tag.entry & result.saturated),
+    ]
+    return rounder.latency

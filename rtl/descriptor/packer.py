@@ -12,7 +12,7 @@ from codifference.golden.schedule import ceil_div, schedule
 from codifference.rtl.axi import beat_layout
 from codifference.rtl.blocks.fifo import Fifo
 from codifference.rtl.blocks.pipeline import Pipeline
-from codifference.rtl.descriptor.finisher import Finisher
+from codifference.rtl.descriptor.finisher import Finisher, RunningFinisher
 
 
 def output_layout(config: Config) -> data.StructLayout:
@@ -27,7 +27,9 @@ class Packer(wiring.Component):
     clocks. It leaves `latency` clocks after `ending`. Video has its markers from the status word.
     """
 
-    def __init__(self, config: Config, finishers: Sequence[Finisher], lead: int) -> None:
+    def __init__(
+        self, config: Config, finishers: Sequence[Finisher | RunningFinisher], lead: int
+    ) -> None:
         self._config, self._finishers = config, finishers
         steps, arithmetic = schedule(config).steps, finishers[0].latency
         self._queue = Fifo(

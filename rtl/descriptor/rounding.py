@@ -1,4 +1,4 @@
-"""From the exact n(n-1)·S to S in fixed point."""
+"""From a whole multiple of S to S in fixed point."""
 
 from typing import Any
 

@@ -1,6 +1,6 @@
 """Copies of a region's totals, which are read out while the next region accumulates."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from amaranth.hdl import Module, Signal, Value
 from amaranth.lib import wiring
@@ -53,19 +53,27 @@ def landed(pipeline: Pipeline, capture: Value, total: Term) -> Value:
 
 
 def shadow_chain(
-    pipeline: Pipeline, totals: Sequence[Term], capture: Value, advance: Value, name: str
+    pipeline: Pipeline,
+    totals: Sequence[Term],
+    capture: Value,
+    advance: Value | Callable[[Term], Value],
+    name: str,
 ) -> Term:
-    """The head of a shift register of shadows. `advance` brings the next of `totals` to it."""
+    """The head of a shift register of shadows. `advance` brings the next of `totals` to it.
+
+    It may differ from one total's shadow to the next.
+    """
     behind: Term | None = None
     for total in reversed(totals):
         passing = [total] if behind is None else [total, behind]
         shift = min(term.shift for term in passing)
         maximum = max(term.scaled_maximum for term in passing) >> shift
         shadow = data_register(maximum.bit_length(), name)
+        moving = advance(total) if callable(advance) else advance
         with pipeline.m.If(landed(pipeline, capture, total)):
             pipeline.m.d.sync += shadow.eq(total.scaled[shift:])
         if behind is not None:
-            with pipeline.m.Elif(advance):
+            with pipeline.m.Elif(moving):
                 pipeline.m.d.sync += shadow.eq(behind.scaled[shift:])
         behind = Term(shadow, maximum, shift)
     assert behind is not None

@@ -40,7 +40,9 @@ class CellNetwork(Datapath):
         self.cell_clocks = max(self._cells.cell_clocks, self._hidden.clocks, self.judge.clocks)
         self._row_change = self._hidden.lag + _ROW_CHANGE_CLOCKS
         columns = ceil_div(self._row_change, cell_budget(video) - self.judge.clocks)
-        self.full_rate_width = max(self._cells.full_rate_width, columns * video.cell.width)
+        # With running means a line that is scaled too short rests, for up to as long again.
+        narrowest = self._cells.full_rate_width * (1 + (video.running and config.has_scaler))
+        self.full_rate_width = max(narrowest, columns * video.cell.width)
         self.blanking_rule = (
             f"{self._cells.blanking_rule} Its last rows of cells are then scored, which takes "
             f"{self.judge.clocks} clocks a cell."

@@ -8,4 +8,4 @@ from codifference.rtl.video.line_order.datapath import LineOrder
 
 def CellDescriber(config: Config, slack: int) -> Datapath:
     """The datapath that describes every cell, at `config.lanes` pixels a clock."""
-    return (CellOrder if config.operator == "codifference" else LineOrder)(config, slack)
+    return (LineOrder if config.one_pass else CellOrder)(config, slack)

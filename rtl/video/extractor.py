@@ -35,8 +35,8 @@ class Extractor(wiring.Component):
         self._pipeline = pipeline = Pipeline(Module())
         self._full_scale = (1 << config.pixel_bits) - 1
         features = [self._feature(name) for name in config.features]
-        # At least two clocks, so that a cell's strobes can go ahead of its vectors.
-        time = max(1, *(term.time for lanes in features for term in lanes))
+        # A cell's strobes go two clocks ahead of its vectors. Running means take three to fetch.
+        time = max(1 + config.running, *(term.time for lanes in features for term in lanes))
         self.latency = time + 1
 
         keep = pipeline.delay(self.i.payload.place, time, "place").keep
@@ -93,14 +93,16 @@ class Extractor(wiring.Component):
         """
         point = 2 * (side - 1).bit_length()
         slopes = [0, *(ceil_div(self._full_scale << point, last) for last in range(1, side))]
+        if self._config.running:
+            return Term(Const(slopes[-1]), slopes[-1], time=1), point
         slope = data_register(max(slopes).bit_length(), "slope")
         with self._pipeline.m.If(self.i.valid & load):
             self._pipeline.m.d.sync += slope.eq(select(last_index, [Const(s) for s in slopes]))
         return Term(slope, max(slopes), time=1), point
 
-    def _ramp(self, step: Term, restart: Value, advance: Value) -> Term:
+    def _ramp(self, step: Term, point: int, restart: Value, advance: Value) -> Term:
         pipeline = self._pipeline
-        ramp = data_register(len(step.value), "ramp")
+        ramp = data_register(point + self._config.pixel_bits, "ramp")
         restart = pipeline.delay(restart, 1, "restart")
         with pipeline.m.If(pipeline.delay(self.i.valid & advance, 1, "advance")):
             pipeline.m.d.sync += ramp.eq(Mux(restart, 0, ramp + step.scaled))
@@ -111,7 +113,7 @@ class Extractor(wiring.Component):
         slope, point = self._slope(self._config.cell.width, beat.last_x, beat.place.cell_start)
         lane_bits = lanes.bit_length() - 1
         across = beat.place.top if self._by_columns else Const(1)
-        ramp = self._ramp(slope.shifted(lane_bits), beat.place.cell_start, across)
+        ramp = self._ramp(slope.shifted(lane_bits), point, beat.place.cell_start, across)
         offsets = ([slope.shifted(k) for k in range(lane_bits) if n >> k & 1] for n in range(lanes))
         return [self._whole(self._pipeline.total([*row, ramp], "x"), point) for row in offsets]
 
@@ -119,7 +121,7 @@ class Extractor(wiring.Component):
         beat: Any = self.i.payload
         down = Const(1) if self._by_columns else beat.place.line_start
         slope, point = self._slope(self._config.cell.height, beat.last_y, beat.place.top & down)
-        return self._whole(self._ramp(slope, beat.place.top, down), point)
+        return self._whole(self._ramp(slope, point, beat.place.top, down), point)
 
     def _whole(self, position: Term, point: int) -> Term:
         whole = position.value[point : point + self._config.pixel_bits]

@@ -22,7 +22,8 @@ def content_layout(config: Config) -> data.StructLayout:
 
     `x` is how many pixels of the line follow the beat's first, and `y` how many lines follow this
     one. Both stop at the cell's side less one, which makes them the last index of a cell that
-    starts here. Only covariance needs them: co-difference sees a whole strip first.
+    starts here. Only covariance needs them: exact means see a whole strip first, and with running
+    means a cut cell has the positions of a whole one.
     """
     lanes = data.ArrayLayout(config.pixel_bits, config.lanes)
     optional = dict.fromkeys(CHANNELS, lanes)
@@ -44,8 +45,12 @@ def pixels_layout(config: Config) -> data.StructLayout:
 
 
 def place_layout(config: Config) -> data.StructLayout:
-    """Where a beat lies in the grid. `top` and `bottom` are the first and last row of a cell."""
-    flags = dict.fromkeys(["line_start", "cell_start", "cell_end", "top", "bottom"], 1)
+    """Where a beat lies in the grid. `top` and `bottom` are the first and last row of a cell.
+
+    For running means, `whole` marks the end of a row that the right edge does not cut.
+    """
+    names = ["line_start", "cell_start", "cell_end", "top", "bottom", *["whole"] * config.running]
+    flags = dict.fromkeys(names, 1)
     return data.StructLayout({**flags, "keep": config.lanes, "marks": MARKS})
 
 

@@ -15,6 +15,7 @@ from codifference.rtl.region.means import RegionMeans
 from codifference.rtl.region.readout import RegionReadout
 from codifference.rtl.video.core import VideoCore
 from codifference.rtl.video.line_order.readout import LineReadout
+from codifference.rtl.video.line_order.store import TotalsStore
 from codifference.sim.formal.checker import ALL_STATES, RAMS, Monitor
 from codifference.sim.formal.streams import DELAYS
 
@@ -23,7 +24,7 @@ _LEVELS = "w:*queue*.room w:*queue*.fetch w:*.sums.full"
 
 
 def queue_bounds(core: wiring.Component) -> Monitor:
-    """No `Fifo` is written while its RAM is full, or read while it is empty."""
+    """No `Fifo` or `TotalsStore` is written while its RAM is full, or read while it is empty."""
     monitor = Monitor(forget=(RAMS, DELAYS))
     for name, block in _embed(monitor, core):
         if isinstance(block, Fifo):
@@ -32,6 +33,11 @@ def queue_bounds(core: wiring.Component) -> Monitor:
             monitor.never(f"{name}: no overflow", block.i.valid & full)
             monitor.never(f"{name}: no underflow", block.fetch & empty)
             monitor.cover(f"{name}: gives a word", block.o.valid & block.o.ready)
+        elif isinstance(block, TotalsStore):
+            full, empty = _level(monitor, block.filed, block.released, block.slots)
+            monitor.never(f"{name}: no overflow", block.i.valid & full)
+            monitor.never(f"{name}: no underflow", block.released & empty)
+            monitor.cover(f"{name}: gives a cell", block.released)
     return monitor
 
 

@@ -22,7 +22,7 @@ class DescriptorHarness(Harness):
     @property
     def miniature(self) -> Config:
         """`small`, built in the same way as this core."""
-        kept = ("operator", "zero_sign", "multiplier", "tuning")
+        kept = ("operator", "means", "zero_sign", "multiplier", "tuning")
         return self.small.replace(**{name: getattr(self.config, name) for name in kept})
 
     def scoreboard(self, float_cells: int | None) -> Any:
@@ -64,3 +64,10 @@ def random_arithmetic(chance: Chance, features: list[str], deepest: int) -> dict
         fields["integer_bits"] = chance.choice([None, chance.between(1, 2 * max(bits) + 2)])
         fields["rounding"] = chance.choice(CHOICES["rounding"])
     return fields
+
+
+def random_means(chance: Chance, video: Config) -> Config:
+    """A video core with either kind of means, if its operator has the choice."""
+    if video.operator == "covariance":
+        return video
+    return video.replace(means=chance.choice(CHOICES["means"]))

@@ -11,7 +11,8 @@ from codifference.golden.extract import frame_size
 from codifference.golden.features import POSITIONS
 from codifference.golden.inputs import check_image
 from codifference.golden.pixel_formats import Samples, as_seen
-from codifference.sim.beats import Beats, check_frame_size, frame_beats
+from codifference.golden.schedule import line_beats
+from codifference.sim.beats import TLAST, Beats, check_frame_size, frame_beats
 from codifference.sim.chance import Chance
 from codifference.sim.harnesses.camera.script import stray_input
 from codifference.sim.harnesses.camera.selection import camera_benches
@@ -80,6 +81,17 @@ class FrameHarness(Harness):
             between_lines=timing.between_lines + narrow * core.full_rate_width,
             vsync=max(timing.vsync, pause),
         )
+
+    def rested(self, beats: Beats, size: Size, pause: int) -> Pattern:
+        """The idle clocks of a frame that is never stalled, if a `pause` follows it.
+
+        In line order, each line of a narrow frame must rest. A sensor's beats allow for that.
+        """
+        narrowest = self.core.full_rate_width
+        resting = self.video.one_pass and not self.synced and size.width < narrowest
+        ends = np.flatnonzero(beats[:, 0] & TLAST) + 1
+        rests = ends.repeat(line_beats(self.video, narrowest) * resting)
+        return np.append(np.insert(np.zeros(len(beats), bool), rests, True), np.ones(pause, bool))
 
     def blanking(self, trial: Trial) -> Pattern | None:
         if self.synced or len(trial.sizes) < 2:

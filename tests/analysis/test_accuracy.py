@@ -35,6 +35,16 @@ def test_defaults_leave_only_float_rounding(tmp_path, fields):
     assert summary["neighbours"]["changed_percent"] == summary["saturated_regions"] == 0
 
 
+def test_running_means_are_measured_against_exact_ones(picture, monkeypatch, cli):
+    monkeypatch.setattr(accuracy, "_CHUNK_ENTRIES", 200)
+    summary = json.loads(cli("accuracy", picture, "--means", "running", "--json").out)
+    running, exact = (cd.describe(PICTURE, cell=16, means=means) for means in ("running", "exact"))
+    error = np.linalg.norm(running - exact) / np.linalg.norm(exact)
+    assert 0.02 < error < 0.2 and summary["overall_relative_error"] == pytest.approx(error)
+    assert summary["stages"]["exact arithmetic"]["worst"] < 1e-10
+    assert summary["stages"]["running means"]["worst"] == pytest.approx(summary["max_abs_error"])
+
+
 def test_figures_equal_a_direct_computation(picture, monkeypatch):
     monkeypatch.setattr(accuracy, "_CHUNK_ENTRIES", 200)
     summary = measure_accuracy([picture], NARROW).as_dict()

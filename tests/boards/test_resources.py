@@ -39,7 +39,8 @@ def counts(target, fields):
         ("ecp5-25k", SHIFT_ADD, 2461, 3687, 0, 0),
         ("ice40-up5k", video("640x480"), 1945, 2223, 24, 3),
         ("ecp5-25k", video("1920x1080"), 2087, 2449, 27, 0),
-        ("ecp5-25k", SHIFT_ADD | video("1920x1080"), 3143, 5882, 18, 0),
+        ("ecp5-25k", SHIFT_ADD | video("1920x1080"), 2990, 5065, 11, 0),
+        ("ecp5-25k", video("1920x1080") | {"means": "running"}, 1778, 2088, 10, 0),
     ],
     ids=str,
 )

@@ -133,7 +133,7 @@ def test_queues_hold_their_capacity_and_lose_nothing(make):
 def test_oplus_array_gives_the_literal_operator(zero_sign, tuning):
     """Every pair of 2-bit values, against every mean in thirds."""
     config = Config(features="a:2,b:2", zero_sign=zero_sign, tuning=tuning)
-    array = OplusArray(config, beats=1, sums=False, aligned=True)
+    array = OplusArray(config, beats=1, sums=False)
     thirds = [Fraction(k, 3) for k in range(10)]
 
     def sign(value):

@@ -136,9 +136,11 @@ def test_testbench_fails_on_a_changed_vector(file, change, message, folder):
     assert result.returncode != 0 and message in result.stdout and "PASS" not in result.stdout
 
 
-@pytest.mark.parametrize("kind", ["region", "video", "wide"])
+@pytest.mark.parametrize("kind", ["region", "video", "wide", "running"])
 def test_header_decodes_simulated_packets(kind, folder):
-    config, random = CONFIGS[kind], np.random.default_rng(1)
+    # Cells of 11x8 leave one of a single pixel.
+    running = Config(core="video", features="i,ix", means="running", cell="11x8", max_frame="12x9")
+    config, random = CONFIGS.get(kind, running), np.random.default_rng(1)
     trial = Trial(config)
     if config.core == "video":
         trial.add_frame(random.integers(0, 256, (9, 12, 3)))

@@ -38,7 +38,9 @@ CLASSES = random_network(
     SMALL.replace(features="i,ix,iy", operator="covariance"), "classes", hidden=5, classes=7
 ).core_config(lanes=2)
 COORDINATES = SMALL.replace(output="coordinates", lanes=8, max_frame="2100x20", fraction_bits=3)
+RUNNING = random_network(SMALL.replace(means="running", max_frame="200x80"), hidden=3).core_config()
 CORES = {"defects": DEFECTS, "boxes": BOXES, "classes": CLASSES, "coordinates": COORDINATES}
+CORES["running"] = RUNNING
 
 
 @pytest.mark.parametrize("name", CORES)

@@ -16,7 +16,8 @@ from codifference.rtl.region.core import RegionCore
 from codifference.rtl.video.cell_order.pages import PagePool
 from codifference.rtl.video.cell_order.strip import Strip, Walker
 from codifference.rtl.video.core import VideoCore
-from codifference.rtl.video.line_order.datapath import LineOrder
+from codifference.rtl.video.line_order.queues import MomentQueues
+from codifference.rtl.video.line_order.store import TotalsStore
 from codifference.sim.formal import pages
 from codifference.sim.formal.buffers import moments_in_step, queue_bounds, queue_order, slot_bounds
 from codifference.sim.formal.checker import ALL_STATES, IC3, Conclusion, Monitor
@@ -29,6 +30,7 @@ from codifference.sim.harnesses.network.models import random_network
 SMALL = harness_for(Config()).miniature
 VIDEO = harness_for(Config(core="video")).miniature
 BY_LINES = VIDEO.replace(operator="covariance")
+RUNNING = VIDEO.replace(means="running")
 PROVED = {Conclusion.PROVED, Conclusion.COVERED}
 BOUNDED = {Conclusion.BOUNDED, Conclusion.COVERED}
 
@@ -97,7 +99,7 @@ def test_a_search_that_is_cut_short_settles_nothing(prover, depth, seconds):
 
 
 @pytest.mark.parametrize(
-    "config", [Config(tuning="ice40"), VIDEO.replace(registers=True, cell="64x64")]
+    "config", [Config(tuning="ice40"), VIDEO.replace(registers=True, cell="64x64"), RUNNING]
 )
 def test_stream_rules_and_queue_bounds_hold(config):
     assert verdicts(stream_rules(generate_design(config))) == PROVED
@@ -112,6 +114,11 @@ def test_stream_rules_catch_an_output_that_does_not_wait(plant):
 def test_queue_bounds_catch_a_writer_that_ignores_room(plant):
     plant(Packer, "comb", lambda packer, inside: packer.room.eq(1))
     assert caught(queue_bounds(RegionCore(SMALL)), "packer.queue: no over")
+
+
+def test_queue_bounds_catch_a_store_that_always_has_room(plant):
+    plant(TotalsStore, "sync", lambda store, inside: store.room.eq(1))
+    assert caught(queue_bounds(VideoCore(RUNNING)), "outlet: no over")
 
 
 def test_queue_bounds_catch_a_read_of_an_empty_queue(plant):
@@ -172,7 +179,7 @@ def test_moments_are_in_step():
 
 
 def test_moments_in_step_catches_moments_that_are_lost(plant):
-    plant(LineOrder, "comb", lambda core, inside: inside.moments.i.valid.eq(0))
+    plant(MomentQueues, "comb", lambda core, inside: inside.moments.i.valid.eq(0))
     assert caught(moments_in_step(VideoCore(BY_LINES)), "underflow")
 
 

@@ -25,6 +25,16 @@ LANES = {
 }
 
 
+def running(**fields):
+    return video(**{"means": "running", "max_frame": "300x70"} | fields)
+
+
+RUNNING = {
+    1: running(tuning="ecp5"),
+    8: running(lanes=8, features="i,ix,iyy", cell="8x8", tuning="ice40"),
+}
+
+
 def noise(config, width, height):
     return np.random.default_rng(0).integers(0, 1 << config.pixel_bits, (height, width), np.uint16)
 
@@ -35,9 +45,12 @@ def noise(config, width, height):
         *LANES.values(),
         video(features="x,y,r,b,ixy", cell="12x9", lanes=2, pixel_bits=12, zero_sign="zero"),
         video(features="i,ix,il", cell="8x8", lanes=8, pixel_format="rgb", fraction_bits=2),
+        *RUNNING.values(),
+        running(features="x,y,r,b,ixy", cell="12x9", lanes=2, pixel_bits=12, registers=True),
+        running(features="y,il,i", cell="21x23", feature_bits=(5, 3, 8), fraction_bits=2),
         video(features="y,iy", cell="128x23", max_frame="300x50", feature_bits=5, clip_bits=1),
     ],
-    ids=lambda config: f"{','.join(config.features)}-{config.lanes}",
+    ids=lambda config: f"{','.join(config.features)}-{config.lanes}-{config.means}",
 )
 def test_every_bench_in_bulk(config):
     for bench in benches_for(config):
@@ -50,7 +63,9 @@ def test_every_bench_under_cocotb(bench):
 
 
 @pytest.mark.parametrize(
-    "fields", [{"tuning": "ice40"}, {"tuning": "ecp5"}, {"operator": "covariance"}], ids=str
+    "fields",
+    [{"tuning": "ice40"}, {"tuning": "ecp5"}, {"operator": "covariance"}, {"means": "running"}],
+    ids=str,
 )
 def test_no_unknown_value_leaks_out(fields):
     config = video(features="x,ix", cell="8x8", max_frame="20x12", **fields)
@@ -84,6 +99,23 @@ def test_a_camera_with_twenty_blank_lines_is_never_stalled(size):
         trial.add(noise(config, *size))
     gaps = np.arange((size.height + 20) * line) >= size.height * line
     assert trial.run("bulk", Traffic(gaps)).stalls == 0
+
+
+@pytest.mark.parametrize("size", [Size(289, 33), Size(300, 65)])
+@pytest.mark.parametrize("lanes", RUNNING)
+def test_running_means_need_no_blanking_at_all(lanes, size):
+    """Not even with an edge cell of one beat and a last strip of one line."""
+    trial = Trial(RUNNING[lanes], 1)
+    for _ in range(5):
+        trial.add(noise(trial.config, *size))
+    assert trial.run("bulk").stalls == 0
+
+
+@pytest.mark.parametrize("fields", [{"means": "running"}, {"operator": "covariance"}], ids=str)
+@pytest.mark.parametrize(("frame", "lanes"), [("640x480", 1), ("1920x1080", 1), ("3840x2160", 8)])
+def test_one_pass_needs_no_blanking_at_the_usual_sizes(fields, frame, lanes):
+    config = video(max_frame=frame, lanes=lanes, **fields)
+    assert generate_core(config).core.pause(config.max_frame) == 0
 
 
 @pytest.mark.parametrize("cell", ["8x8", "16x16", "16x17", "64x64", "16x128"])

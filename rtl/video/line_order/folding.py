@@ -2,20 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import zip_longest
+from typing import Self
 
-from amaranth.hdl import Module, Mux, Signal
-from amaranth.lib import data, stream, wiring
-from amaranth.lib.wiring import In, Out
+from amaranth.hdl import Cat, Value
+from amaranth.lib import data
 
 from codifference.golden.config import Config
-from codifference.golden.packet import packet_layout
+from codifference.golden.packet import Word, packet_layout
 from codifference.golden.schedule import (
     SHORTEST_LINE_BEATS,
     ceil_div,
     longest_fold,
     next_power_of_two,
 )
-from codifference.rtl.blocks.pipeline import Pipeline, Term
+from codifference.rtl.blocks.pipeline import Term
 from codifference.rtl.video.layouts import MARKS
 
 # The total that passes through one part of the word in each clock, if any.
@@ -23,112 +24,111 @@ Column = Sequence[str | None]
 
 # No block RAM is shallower than this, so fewer words save nothing.
 _RAM_DEPTH = 256
+# The adders and registers behind a bit of the RAM's width are worth about as much as these words.
+_WIDTH_COST = 64
 
 
 @dataclass(frozen=True)
 class Folding:
-    """A cell's totals, as columns that each carry one in each of `clocks` clocks.
-
-    Every entry needs the `header` (n and the sums), so that is gathered whole. The `moments`
-    come in the packet's order and are used as they pass; no output beat needs two clocks of them.
-    """
+    """A cell's totals, as columns that each carry one in each of `clocks` clocks."""
 
     clocks: int
-    header: list[Column]
-    moments: list[Column]
+    columns: list[Column]
     ranges: dict[str, Term]
 
-    @property
-    def moment_clocks(self) -> int:
-        return max(map(len, self.moments))
-
     def width(self, column: Column) -> int:
-        return max(self.ranges[name].maximum for name in column if name).bit_length()
+        return int(max(self.ranges[name].shape.width for name in column if name))
 
     @property
-    def header_layout(self) -> data.StructLayout:
-        return data.StructLayout({"words": self._layout(self.header), "marks": MARKS})
+    def layout(self) -> data.StructLayout:
+        """Of the word that passes in one clock."""
+        return data.StructLayout({f"column_{k}": self.width(c) for k, c in enumerate(self.columns)})
 
-    @property
-    def moments_layout(self) -> data.StructLayout:
-        return self._layout(self.moments)
+    def place(self, name: str) -> tuple[int, int]:
+        """The clock and the column in which a total passes."""
+        index = next(k for k, column in enumerate(self.columns) if name in column)
+        return self.columns[index].index(name), index
 
-    def _layout(self, columns: list[Column]) -> data.StructLayout:
-        return data.StructLayout({f"column_{k}": self.width(c) for k, c in enumerate(columns)})
+    def term(self, name: str, word: data.View) -> Term:
+        """A total, in the `word` of its clock."""
+        term = self.ranges[name]
+        value = word[f"column_{self.place(name)[1]}"][: term.shape.width]
+        return replace(term, value=value.as_signed() if term.signed else value)
 
-    def find(self, name: str, columns: list[Column], word: data.View) -> tuple[int, int, Term]:
-        """The clock and the column in which a total passes, and its value in a `word` of then."""
-        index = next(k for k, column in enumerate(columns) if name in column)
-        bits = self.ranges[name].maximum.bit_length()
-        term = replace(self.ranges[name], value=word[f"column_{index}"][:bits])
-        return columns[index].index(name), index, term
+    def split(self) -> tuple[Self, Self]:
+        """Of covariance: the columns of n and the sums, and the columns of the moments."""
+        count = sum(not (column[0] or "").startswith("moment") for column in self.columns)
+        header, moments = self.columns[:count], self.columns[count:]
+        return replace(self, columns=header), replace(self, clocks=len(moments[0]), columns=moments)
+
+
+def total_name(word: Word) -> str | None:
+    """The total that a word of the packet is chiefly made of, if any."""
+    if word.kind == "entry":
+        return "moment_{}_{}".format(*word.features)
+    return f"sum_{word.features[0]}" if word.kind else "n" if word.name == "n" else None
+
+
+def ram_depth(cells: int, clocks: int) -> int:
+    """Words of a RAM that `ram_address` spans."""
+    return min(next_power_of_two(cells) * clocks, cells * next_power_of_two(clocks))
+
+
+def ram_address(cell: Value, clock: Value, cells: int, clocks: int) -> Value:
+    """Two counters side by side, which takes no adder, in the order that wastes less."""
+    cell, clock = cell[: (cells - 1).bit_length()], clock[: (clocks - 1).bit_length()]
+    by_clocks = ram_depth(cells, clocks) == next_power_of_two(cells) * clocks
+    return Cat(cell, clock) if by_clocks else Cat(clock, cell)
 
 
 def leanest_folding(config: Config, ranges: dict[str, Term], cells: int) -> Folding:
     """The folding that keeps up, in the least RAM for a strip of `cells`."""
 
-    def ram_bits(folding: Folding) -> int:
-        width = sum(map(folding.width, [*folding.header, *folding.moments]))
-        return width * max(_RAM_DEPTH, next_power_of_two(cells * folding.clocks))
+    def cost(folding: Folding) -> int:
+        depth = max(_RAM_DEPTH, next_power_of_two(ram_depth(cells, folding.clocks)))
+        return int(folding.layout.size) * (depth + _WIDTH_COST)
 
+    packet = packet_layout(config)
+    names, share = list(map(total_name, packet.words)), packet.words_per_beat
+    beats = [[*filter(None, names[start : start + share])] for start in range(0, len(names), share)]
+    fold = _fold_by_beats if config.running else _fold_in_order
     longest = min(longest_fold(config), len(ranges))
     # Rows that queue up 3 clocks apart would be read again before they had been written.
     safe = (clocks for clocks in range(1, longest + 1) if clocks != SHORTEST_LINE_BEATS - 1)
-    return min((_fold(config, ranges, clocks) for clocks in safe), key=ram_bits)
+    return min((fold([*filter(None, beats)], ranges, clocks) for clocks in safe), key=cost)
 
 
-def _fold(config: Config, ranges: dict[str, Term], clocks: int) -> Folding:
+def _fold_in_order(beats: list[list[str]], ranges: dict[str, Term], clocks: int) -> Folding:
+    """For finishers, which need n and the sums for every entry: those have columns of their own.
+
+    The moments come in the packet's order and are used as they pass; no beat needs two clocks.
+    """
     # Totals of like width share a column.
     names = [name for name in ranges if not name.startswith("moment")]
     names.sort(key=lambda name: -ranges[name].maximum)
     header: list[Column] = [names[start : start + clocks] for start in range(0, len(names), clocks)]
-    packet = packet_layout(config)
-    beats: dict[int, list[str]] = {}
-    for index in packet.indices("entry"):
-        i, j = packet.words[index].features
-        beats.setdefault(index // packet.words_per_beat, []).append(f"moment_{i}_{j}")
-    ordered = list(beats.values())
+    ordered = [moments for beat in beats if (moments := [n for n in beat if n not in names])]
     share = ceil_div(len(ordered), clocks)
     rows = [
         [name for beat in ordered[start : start + share] for name in beat]
         for start in range(0, len(ordered), share)
     ]
-    moments: list[Column] = [
-        [row[k] if k < len(row) else None for row in rows] for k in range(max(map(len, rows)))
-    ]
-    return Folding(clocks, header, moments, ranges)
+    return Folding(clocks, [*header, *zip_longest(*rows)], ranges)
 
 
-class HeaderGatherer(wiring.Component):
-    """Collects a cell's folded header. `totals` hold while its marks are valid on `o`."""
+def _fold_by_beats(beats: list[list[str]], ranges: dict[str, Term], clocks: int) -> Folding:
+    """For a store that is read in any order: the totals of one beat only need to share a clock.
 
-    def __init__(self, folding: Folding) -> None:
-        self._clocks = folding.clocks
-        super().__init__(
-            {"i": In(stream.Signature(folding.header_layout)), "o": Out(stream.Signature(MARKS))}
-        )
-        # Built at once, since `totals` are part of the interface.
-        self._pipeline = pipeline = Pipeline(Module())
-        self._gathered = Signal(range(folding.clocks), name="gathered")
-        self.totals = {}
-        for name in (name for column in folding.header for name in column if name):
-            clock, _, term = folding.find(name, folding.header, self.i.payload.words)
-            if folding.clocks > 1:
-                arriving = self.i.ready & (self._gathered == clock)
-                term = replace(term, value=pipeline.keep(term.value, arriving, name))
-            self.totals[name] = term
+    The sums have the last clocks of as few columns as can be, since each such column moves running
+    means. The others share columns by width. n leaves room above it for the cell's marks.
+    """
+    count = ranges["n"]
+    ranges = ranges | {"n": replace(count, maximum=(1 << count.shape.width + MARKS.size) - 1)}
 
-    def elaborate(self, platform: object) -> Module:
-        m, marks = self._pipeline.m, self.i.payload.marks
-        if self._clocks == 1:
-            m.d.comb += [self.o.valid.eq(self.i.valid), self.i.ready.eq(self.o.ready)]
-            m.d.comb += self.o.payload.eq(marks)
-            return m
-        taken = self.i.valid & self.i.ready
-        complete = self._gathered == self._clocks - 1
-        m.d.comb += self.i.ready.eq(~self.o.valid | self.o.ready)
-        m.d.comb += self.o.payload.eq(self._pipeline.keep(marks, self.i.ready, "marks"))
-        m.d.sync += self.o.valid.eq((taken & complete) | ~self.i.ready)
-        with m.If(taken):
-            m.d.sync += self._gathered.eq(Mux(complete, 0, self._gathered + 1))
-        return m
+    def rank(name: str) -> tuple[bool, int, bool]:
+        return not name.startswith("sum"), ranges[name].shape.width, ranges[name].signed
+
+    ordered = sorted((sorted(beat, key=rank) for beat in beats), key=lambda beat: rank(beat[0]))
+    groups = [ordered[start : start + clocks][::-1] for start in range(0, len(ordered), clocks)]
+    columns: list[Column] = [column for group in groups for column in zip_longest(*group)]
+    return Folding(len(groups[0]), columns, ranges)

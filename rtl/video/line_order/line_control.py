@@ -1,14 +1,27 @@
 """When the window takes a beat, and when it gives one."""
 
+from typing import NamedTuple
+
 from amaranth.hdl import Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from codifference.golden.config import Config
-from codifference.golden.schedule import SHORTEST_LINE_BEATS, line_beats
-from codifference.rtl.blocks.counters import count
-from codifference.rtl.blocks.pipeline import data_register
+from codifference.golden.schedule import line_beats
+from codifference.rtl.blocks.counters import count, state_after, successor
+from codifference.rtl.blocks.pipeline import at_most, data_register
 from codifference.rtl.video.layouts import MARKS
+
+# Longer rests are counted, and shorter ones are a shift register.
+_LONGEST_SHIFT = 7
+
+
+class Pace(NamedTuple):
+    """What the blocks behind the window need of its lines, in clocks."""
+
+    spacing: int  # from one line's end to the next
+    shortest_line: int  # that may follow another at once
+    rest: int  # after each line of a frame whose lines are shorter than that
 
 
 def tail_layout(config: Config) -> data.StructLayout:
@@ -22,11 +35,11 @@ class LineControl(wiring.Component):
     (`flushing`), while the next frame's opening line, if there is one, is written behind it. So
     frames need no blanking, and the last needs no further input.
 
-    Nothing moves without `room`. Line ends are kept `spacing` clocks apart.
+    Nothing moves without `room`. Lines keep to the `pace`.
     """
 
-    def __init__(self, config: Config, spacing: int) -> None:
-        self._config, self._spacing = config, spacing
+    def __init__(self, config: Config, pace: Pace) -> None:
+        self._config, self._pace = config, pace
         columns = range(line_beats(config, config.max_frame.width))
         super().__init__(
             {
@@ -51,7 +64,7 @@ class LineControl(wiring.Component):
         flush_ends = data_register(1, "flush_ends")
         taken = self.i.valid & self.i.ready
         taken_end, given_end = taken & marks.line_end, self.giving & given.line_end
-        recent, resting = self._pace(m, taken_end, given_end)
+        recent, resting = self._keep_pace(m, taken_end, given_end)
 
         m.d.comb += self.given.eq(self.i.payload)
         with m.If(self.flushing):
@@ -101,13 +114,25 @@ class LineControl(wiring.Component):
                 self.top.eq(self.bottom),
             ]
 
-    def _pace(self, m: Module, taken_end: Value, given_end: Value) -> tuple[Value, Value]:
+    def _keep_pace(self, m: Module, taken_end: Value, given_end: Value) -> tuple[Value, Value]:
         """Whether a line ended too recently for the next to end, and whether to stand still."""
-        since = Signal(max(self._spacing, SHORTEST_LINE_BEATS) - 1)
+        spacing, shortest_line, rest = self._pace
+        timed = rest > _LONGEST_SHIFT
+        since = Signal(max(2, spacing - 1, 0 if timed else rest))
         narrow = Signal()
         recent = Signal()
         ended = taken_end | given_end
         m.d.sync += [since.eq(since << 1 | ended), recent.eq(ended | since[:-1].any())]
+        # A frame that is cut in its first line has nothing to rest for, and the next is waiting.
+        short = at_most(self.write_column, shortest_line - 2) & ~self.i.payload.marks.damaged
         with m.If(taken_end & self.opening):
-            m.d.sync += narrow.eq(self.write_column < SHORTEST_LINE_BEATS - 1)
-        return recent & (self._spacing > 1), recent & narrow
+            m.d.sync += narrow.eq(short)
+        resting = recent
+        if timed:
+            resting, timer = Signal(name="resting"), data_register(rest.bit_length(), "rest")
+            due = timer == state_after(rest - 2, len(timer))
+            m.d.sync += [
+                timer.eq(Mux(since[0], 0, successor(timer))),
+                resting.eq(ended | since[0] | (resting & ~due)),
+            ]
+        return recent & (spacing > 1), resting & narrow

@@ -1,6 +1,8 @@
-"""From a queue of folded totals to packets."""
+"""From covariance's queues of folded totals to packets."""
 
-from amaranth.hdl import Const, Module, Value
+from dataclasses import replace
+
+from amaranth.hdl import Const, Module, Mux, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -11,10 +13,47 @@ from codifference.rtl.blocks.pipeline import Pipeline, select
 from codifference.rtl.blocks.sequencer import Sequencer
 from codifference.rtl.descriptor.finisher import Finisher
 from codifference.rtl.descriptor.packer import Packer, output_layout
-from codifference.rtl.video.line_order.folding import Folding, HeaderGatherer
+from codifference.rtl.video.layouts import MARKS
+from codifference.rtl.video.line_order.folding import Folding
+from codifference.rtl.video.line_order.totals import folded_layout
 from codifference.rtl.video.positions import position_words
 
 _OPERANDS = ("row_sum", "column_sum", "moment")
+
+
+class HeaderGatherer(wiring.Component):
+    """Collects a cell's folded header. `totals` hold while its marks are valid on `o`."""
+
+    def __init__(self, folding: Folding) -> None:
+        self._clocks = folding.clocks
+        super().__init__(
+            {"i": In(stream.Signature(folded_layout(folding))), "o": Out(stream.Signature(MARKS))}
+        )
+        # Built at once, since `totals` are part of the interface.
+        self._pipeline = pipeline = Pipeline(Module())
+        self._gathered = Signal(range(folding.clocks), name="gathered")
+        self.totals = {}
+        for name in (name for column in folding.columns for name in column if name):
+            term = folding.term(name, self.i.payload.word)
+            if folding.clocks > 1:
+                arriving = self.i.ready & (self._gathered == folding.place(name)[0])
+                term = replace(term, value=pipeline.keep(term.value, arriving, name))
+            self.totals[name] = term
+
+    def elaborate(self, platform: object) -> Module:
+        m, marks = self._pipeline.m, self.i.payload.marks
+        if self._clocks == 1:
+            m.d.comb += [self.o.valid.eq(self.i.valid), self.i.ready.eq(self.o.ready)]
+            m.d.comb += self.o.payload.eq(marks)
+            return m
+        taken = self.i.valid & self.i.ready
+        complete = self._gathered == self._clocks - 1
+        m.d.comb += self.i.ready.eq(~self.o.valid | self.o.ready)
+        m.d.comb += self.o.payload.eq(self._pipeline.keep(marks, self.i.ready, "marks"))
+        m.d.sync += self.o.valid.eq((taken & complete) | ~self.i.ready)
+        with m.If(taken):
+            m.d.sync += self._gathered.eq(Mux(complete, 0, self._gathered + 1))
+        return m
 
 
 class LineReadout(wiring.Component):
@@ -24,21 +63,21 @@ class LineReadout(wiring.Component):
     packet's last beat leaves `latency` clocks after its header begins to arrive.
     """
 
-    def __init__(self, config: Config, folding: Folding) -> None:
-        self._config, self._folding = config, folding
+    def __init__(self, config: Config, header: Folding, moments: Folding) -> None:
+        self._config, self._header, self._moments = config, header, moments
         self._schedule = plan = schedule(config)
-        largest = max(folding.ranges[f"moment_{i}_{j}"].scaled_maximum for i, j in config.pairs)
+        largest = max(moments.ranges[f"moment_{i}_{j}"].scaled_maximum for i, j in config.pairs)
         self._finishers = [Finisher(config, largest) for _ in range(plan.words_per_beat)]
         # Unfolded totals are hundreds of bits that move at once. They do so on the packet's last
         # beat, which therefore does not ask for room: it has a place kept for it.
-        self._unfolded = folding.clocks == 1
+        self._unfolded = header.clocks == 1
         self._packer = Packer(config, self._finishers, lead=plan.steps if self._unfolded else 0)
-        self.interval = plan.clocks + folding.clocks - 1
+        self.interval = plan.clocks + header.clocks - 1
         self.latency = self.interval + 1 + self._packer.latency
         super().__init__(
             {
-                "header": In(stream.Signature(folding.header_layout)),
-                "moments": In(stream.Signature(folding.moments_layout)),
+                "header": In(stream.Signature(folded_layout(header))),
+                "moments": In(stream.Signature(moments.layout)),
                 "o": Out(stream.Signature(output_layout(config))),
             }
         )
@@ -46,7 +85,7 @@ class LineReadout(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         pipeline, digit_bits = Pipeline(m), self._schedule.digit_bits
-        m.submodules.gatherer = gatherer = HeaderGatherer(self._folding)
+        m.submodules.gatherer = gatherer = HeaderGatherer(self._header)
         m.submodules.packer = packer = self._packer
         wiring.connect(m, wiring.flipped(self.header), gatherer.i)
         wiring.connect(m, packer.o, wiring.flipped(self.o))
@@ -89,7 +128,7 @@ class LineReadout(wiring.Component):
         self, values: dict[str, Value]
     ) -> tuple[list[dict[str, int]], dict[tuple[str, int], list[str]]]:
         """A job for each beat, which picks every operand from the `values` that it ever takes."""
-        plan, folding, words = self._schedule, self._folding, packet_layout(self._config).words
+        plan, folding, words = self._schedule, self._moments, packet_layout(self._config).words
         units = range(plan.words_per_beat)
         options: dict[tuple[str, int], list[str]] = {
             (name, u): [] for name in _OPERANDS for u in units
@@ -104,9 +143,8 @@ class LineReadout(wiring.Component):
                 )
                 job[f"entry_{unit}"] = "moment" in sources
                 if "moment" in sources:
-                    clock, column, term = folding.find(
-                        sources["moment"], folding.moments, self.moments.payload
-                    )
+                    clock, column = folding.place(sources["moment"])
+                    term = folding.ranges[sources["moment"]]
                     last_use[clock] = job
                     # Moments that pass in one column at one scale are one input of the multiplexer.
                     sources["moment"] = f"column_{column}_{term.shift}"

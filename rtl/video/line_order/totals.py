@@ -1,10 +1,9 @@
 """Totals for every cell of a strip, though its pixels arrive line by line."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from amaranth.hdl import Const, Module, Mux, Signal, Value
+from amaranth.hdl import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -16,22 +15,55 @@ from codifference.rtl.blocks.memory import ram, read, write
 from codifference.rtl.blocks.pipeline import Pipeline, Term, choose
 from codifference.rtl.blocks.sequencer import Sequencer
 from codifference.rtl.descriptor.arrays import ProductArray
+from codifference.rtl.descriptor.running_array import RunningArray
 from codifference.rtl.descriptor.shadows import shadow_chain
-from codifference.rtl.video.extractor import features_layout
-from codifference.rtl.video.line_order.folding import Column, leanest_folding
+from codifference.rtl.descriptor.vectors import means_layout
+from codifference.rtl.video.layouts import MARKS, place_layout
+from codifference.rtl.video.line_order.folding import (
+    Column,
+    Folding,
+    leanest_folding,
+    ram_address,
+    ram_depth,
+)
+
+
+def folded_layout(folding: Folding) -> data.StructLayout:
+    """One clock of a cell's totals. Its clocks follow each other without a gap."""
+    return data.StructLayout({"word": folding.layout, "marks": MARKS})
+
+
+def row_layout(folding: Folding, cells: int) -> data.StructLayout:
+    """One clock of the totals of a cell's row. `word` comes later than the other fields."""
+    places = {"cell": range(cells), "clock": range(folding.clocks), "final": 1}
+    return data.StructLayout({"word": folding.layout, **places, "marks": MARKS})
+
+
+def lasting(pipeline: Pipeline, row: Any, value: Any, time: int, name: str) -> Any:
+    """A `value` that stays the same through all the clocks of a `row`, `time` clocks later."""
+    clocks = row.payload.shape()["clock"].shape
+    return pipeline.hold(value, row.valid & (row.payload.clock == 0), time, len(clocks), name)
 
 
 class CellTotals(wiring.Component):
-    """Runs the array of products over each row of each cell, and adds the rows up in RAM.
+    """Runs the array over each row of each cell, and adds the rows up in RAM.
 
     A row's totals go to RAM over a few clocks, as `folding` says, which keeps the RAM narrow. Two
-    rows may end closer together than that, but not three. On a cell's last row its totals leave in
-    the same form, on `header` and `moments`, at most `latency` clocks after its last beat.
+    rows may end closer together than that, but not three. On a cell's last row its totals leave on
+    `o` in the same form, at most `latency` clocks after its last beat.
+
+    Each beat's `place` comes `lead` clocks ahead of its `vectors`.
+
+    For running means, `means` and `has_means` come with each beat. `row` shows every row within
+    `row_latency` clocks of its last beat, and its word `row_lag` clocks after that.
     """
+
+    lead = 1
 
     def __init__(self, config: Config) -> None:
         self._config = config
-        self._array = array = ProductArray(config, cell_beats(config), aligned=True)
+        kind = RunningArray if config.running else ProductArray
+        self._array = array = kind(config, cell_beats(config), padded=True)
         self.cells = ceil_div(config.max_frame.width, config.cell.width)
         ranges = {
             name: replace(row, maximum=row.maximum * config.cell.height, time=0)
@@ -41,15 +73,23 @@ class CellTotals(wiring.Component):
         # An iCE40's RAM is quick enough to feed an adder. Others get a register that clears on a
         # cell's top row, and an ECP5's has its own before that.
         self._read_time = {"ice40": 1, "general": 2, "ecp5": 3}[config.tuning]
+        # When the first of a row's totals are there for the adders. An ECP5's come straight from
+        # their accumulators' adders, and need a register first.
+        self._ready = array.latency + (folding.clocks == 1 and config.tuning == "ecp5")
         # The control runs ahead of the totals, to have the RAM's word ready for them.
-        self._lead = min(self._read_time, array.latency - (folding.clocks == 1))
+        self.row_lag = min(self._read_time, self._ready + self.lead - (folding.clocks == 1))
+        self._control_time = self._ready - self.row_lag
         waiting = 2 * folding.clocks if folding.clocks > 1 else 0  # behind a neighbour's row
-        self.latency = array.latency + waiting + self._read_time + 1
+        self.row_latency = self._control_time + waiting
+        self.latency = self.row_latency + self._read_time + 1
         super().__init__(
             {
-                "i": In(flow(features_layout(config))),
-                "header": Out(flow(folding.header_layout)),
-                "moments": Out(flow(folding.moments_layout)),
+                "place": In(flow(place_layout(config))),
+                "vectors": In(array.vectors.shape()),
+                "means": In(means_layout(config)),
+                "has_means": In(1),
+                "row": Out(flow(row_layout(folding, self.cells))),
+                "o": Out(flow(folded_layout(folding))),
             }
         )
 
@@ -57,93 +97,114 @@ class CellTotals(wiring.Component):
         m = Module()
         pipeline = Pipeline(m)
         m.submodules.array = array = self._array
-        place = self.i.payload.place
-        with m.If(self.i.valid):
+        valid, place, row = self.place.valid, self.place.payload, self.row.payload
+        # Runs are closed in every clock between cells, which also sweeps out what reset left.
+        with m.If(valid):
             m.d.sync += array.first.eq(place.cell_end)
         m.d.comb += [
-            array.valid.eq(self.i.valid),
-            array.keep.eq(place.keep),
-            array.vectors.eq(self.i.payload.vectors),
+            array.valid.eq(1),
+            array.keep.eq(pipeline.delay(place.keep, self.lead, "keep")),
+            array.vectors.eq(self.vectors),
+            array.means.eq(self.means),
+            array.has_means.eq(self.has_means),
         ]
-        ended = pipeline.strobe(self.i.valid & place.cell_end, array.latency - self._lead, "ended")
-        place = pipeline.delay(place, array.latency - self._lead, "place")
-        columns = [*self.folding.header, *self.folding.moments]
+        ended = pipeline.strobe(valid & place.cell_end, self.lead + self._control_time, "ended")
+        place = pipeline.delay(place, self.lead + self._control_time, "place")
         if self.folding.clocks == 1:
-            words = [array.totals[column[0] or ""].value for column in columns]
-            self._add(pipeline, words, place, ended, ended, Const(1))
+            totals = (array.totals[column[0] or ""] for column in self.folding.columns)
+            words = [
+                pipeline.delay(total.value, self._ready - total.time, "total") for total in totals
+            ]
+            m.d.comb += [self.row.valid.eq(ended), row.final.eq(1)]
         else:
-            self._serialise(pipeline, columns, place, ended)
+            words, place = self._serialise(pipeline, place, ended)
+        cell = Signal.like(row.cell, name="cell")
+        leaving = self.row.valid & row.final
+        count(m, cell, leaving, clear=leaving & place.marks.line_end)
+        m.d.comb += [row.cell.eq(cell), row.marks.eq(place.marks)]
+        m.d.comb += [row.word[f"column_{k}"].eq(word) for k, word in enumerate(words)]
+        self._add(pipeline, words, place)
         return m
 
-    def _serialise(
-        self, pipeline: Pipeline, columns: Sequence[Column], place: Any, ended: Value
-    ) -> None:
+    def _serialise(self, pipeline: Pipeline, place: Any, ended: Value) -> tuple[list[Value], Any]:
         """Through a holding register, since a narrow edge cell can end just after its neighbour."""
-        m, folding = pipeline.m, self.folding
-        jobs = [{"moments": int(k < folding.moment_clocks)} for k in range(folding.clocks)]
-        m.submodules.sequencer = sequencer = Sequencer(jobs, 1)
+        m, row = pipeline.m, self.row.payload
+        m.submodules.sequencer = sequencer = Sequencer([{}] * self.folding.clocks, 1)
         holding = Signal()
         load = holding & (~sequencer.available | sequencer.done)
         m.d.sync += [
             holding.eq(ended | (holding & ~load)),
             sequencer.available.eq(load | (sequencer.available & ~sequencer.done)),
         ]
+        m.d.comb += [
+            self.row.valid.eq(sequencer.available),
+            row.clock.eq(sequencer.job.index),
+            row.final.eq(sequencer.job.final),
+        ]
         place = pipeline.keep(pipeline.keep(place, ended, "held_place"), load, "place")
-        catch, load = (pipeline.delay(pulse, self._lead, "late") for pulse in (ended, load))
+        return [
+            self._shadows(pipeline, column, ended, load) for column in self.folding.columns
+        ], place
 
-        def held(name: str | None) -> Term:
-            total = self._array.totals[name] if name else Term(Const(0), 1)
-            return Term(pipeline.keep(total.value, catch, "held"), total.maximum, time=1)
+    def _shadows(self, pipeline: Pipeline, column: Column, ended: Value, load: Value) -> Value:
+        """The head of a column's shift register.
 
-        chains = ([held(name) for name in column] for column in columns)
-        words = [shadow_chain(pipeline, chain, load, Const(1), "shadow").value for chain in chains]
-        self._add(
-            pipeline, words, place, sequencer.available, sequencer.done, sequencer.job.moments.any()
-        )
+        Its far end is free before its head is. So totals that are ready early need no delay to line
+        up with the others, but move in as early as their place allows, and wait there.
+        """
+        totals = [self._array.totals[name] if name else Term(Const(0), 1) for name in column]
+        signed = any(total.signed for total in totals)
+        bits = max(total.maximum for total in totals).bit_length() + 1
+        chain = []
+        for place, total in enumerate(totals):
+            time = max(total.time, self._ready - place, self._control_time)
+            late = time - self._control_time
+            value = pipeline.delay(total.value, time - total.time, "total")
+            value = pipeline.keep(value, pipeline.strobe(ended, late, "catch"), "held")
+            value = (value | Const(0, bits))[:bits] if signed else value
+            chain.append(Term(value, (1 << len(value)) - 1, time=1 + late))
 
-    def _add(
-        self,
-        pipeline: Pipeline,
-        words: Sequence[Value],
-        place: Any,
-        valid: Value,
-        row_end: Value,
-        has_moments: Value,
-    ) -> None:
+        def advance(total: Term) -> Value:
+            waits = range(total.time, self.row_lag + 1)
+            return ~Cat(pipeline.strobe(load, late, "capture") for late in waits).any()
+
+        word = shadow_chain(pipeline, chain, load, advance, "shadow").value
+        return word.as_signed() if signed else word
+
+    def _add(self, pipeline: Pipeline, words: list[Value], place: Any) -> None:
         m, folding, time = pipeline.m, self.folding, self._read_time
-        depth = self.cells * folding.clocks
-        address = Signal(range(depth))
-        count(m, address, valid, clear=valid & row_end & place.marks.line_end)
-        header, moments = self.header.payload, self.moments.payload
-        widths = map(folding.width, [*folding.header, *folding.moments])
-        layout = data.StructLayout({f"column_{k}": bits for k, bits in enumerate(widths)})
-        memory = ram(m, "rows", layout, depth)
+        valid, sizes = self.row.valid, (self.cells, folding.clocks)
+        row = self.row.payload
+        address = ram_address(row.cell, row.clock, *sizes)
+        memory = ram(m, "rows", folding.layout, ram_depth(*sizes))
         earlier = pipeline.delay(read(m, memory, address, valid), time - 2, "fetched")
         # In a damaged frame, a cell may have had no top row.
         top, added = (
             pipeline.delay(place.top | place.marks.damaged, max(1, time - 1), "top"),
-            Signal(layout, name="added"),
+            Signal(folding.layout, name="added"),
         )
-        for (name, _), word in zip(layout, words, strict=True):
-            row = pipeline.delay(word, time - self._lead, "row")
+        for (name, _), word in zip(folding.layout, words, strict=True):
+            word = pipeline.delay(word, time - self.row_lag, "row")
             if time == 1:
-                m.d.comb += added[name].eq(choose(top, row, earlier[name] + row))
+                word = (word | Const(0, len(added[name])))[: len(added[name])]
+                m.d.comb += added[name].eq(choose(top, word, earlier[name] + word))
             else:
                 above = pipeline.delay(Mux(top, 0, earlier[name]), 1, "earlier")
-                m.d.comb += added[name].eq(above + row)
+                m.d.comb += added[name].eq(above + word)
         totals = pipeline.delay(added, 1, "totals")
-        # The shortest line comes round again too soon for more than this.
-        loop = min(time + 1, SHORTEST_LINE_BEATS - 1)
-        written = pipeline.delay(address, loop, "address"), totals if loop > time else added
-        write(m, memory, *written, pipeline.strobe(valid, loop, "valid"))
-        leaving = pipeline.strobe(valid & place.bottom, time + 1, "leaving")
-        with_moments = pipeline.strobe(valid & place.bottom & has_moments, time + 1, "with_moments")
-        place = pipeline.delay(place, time + 1, "place")
-        split = len(Value.cast(header.words))
+        # The shortest line comes round again too soon for more than this, unless it has to rest.
+        loop = time + 1 if self._config.running else min(time + 1, SHORTEST_LINE_BEATS - 1)
+        cell = lasting(pipeline, self.row, row.cell, loop, "cell")
+        address = ram_address(cell, pipeline.delay(row.clock, loop, "clock"), *sizes)
+        write(
+            m,
+            memory,
+            address,
+            totals if loop > time else added,
+            pipeline.strobe(valid, loop, "valid"),
+        )
         m.d.comb += [
-            self.header.valid.eq(leaving),
-            header.words.eq(Value.cast(totals)[:split]),
-            header.marks.eq(place.marks),
-            self.moments.valid.eq(with_moments),
-            moments.eq(Value.cast(totals)[split:]),
+            self.o.valid.eq(pipeline.strobe(valid & place.bottom, time + 1, "leaving")),
+            self.o.payload.word.eq(totals),
+            self.o.payload.marks.eq(lasting(pipeline, self.row, place.marks, time + 1, "marks")),
         ]

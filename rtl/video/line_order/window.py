@@ -13,21 +13,21 @@ from codifference.rtl.blocks.memory import ram, read, write
 from codifference.rtl.blocks.pipeline import Pipeline, data_register
 from codifference.rtl.blocks.skid import SkidBuffer
 from codifference.rtl.video.layouts import content_layout, pixels_layout, window_layout
-from codifference.rtl.video.line_order.line_control import LineControl
+from codifference.rtl.video.line_order.line_control import LineControl, Pace
 
 
 class LineWindow(wiring.Component):
     """Adds each beat's neighbours, with the picture's edges repeated, and its place in the grid.
 
-    `i.ready` is a register, and `room` and `spacing` are `LineControl`'s. A beat leaves
+    `i.ready` is a register, and `room` and `pace` are `LineControl`'s. A beat leaves
     `latency` clocks after it is given, if the one to its right follows at once.
     """
 
     latency = 4
 
-    def __init__(self, config: Config, spacing: int) -> None:
+    def __init__(self, config: Config, pace: Pace) -> None:
         self._config = config
-        self._control = LineControl(config, spacing)
+        self._control = LineControl(config, pace)
         super().__init__(
             {
                 "i": In(stream.Signature(pixels_layout(config))),
@@ -100,6 +100,8 @@ class LineWindow(wiring.Component):
             place.keep.eq(Mux(given.marks.damaged, 0, Cat(1, kept))),
             place.marks.eq(given.marks),
         ]
+        if config.running:
+            m.d.comb += place.whole.eq((column == beats - 1) & place.keep[-1])
         with m.If(giving):
             m.d.sync += [column.eq(Mux(place.cell_end, 0, column + 1)), line_start.eq(line_end)]
         return place
@@ -114,10 +116,13 @@ class LineWindow(wiring.Component):
         with m.If(valid):
             left = Mux(beat.place.line_start, beat.columns[1], held.columns[last])
             m.d.sync += [held.eq(beat), held.columns[0].eq(left)]
+        leaving = holding & (valid | line_end)
         m.d.sync += [
             holding.eq(valid | (holding & ~line_end)),
-            self.o.valid.eq(holding & (valid | line_end)),
+            self.o.valid.eq(leaving),
             window.eq(held),
+            # Gaps keep no lane, so that the accumulators need no enable.
+            window.place.keep.eq(Mux(leaving, held.place.keep, 0)),
             window.columns[last + 1].eq(Mux(line_end, held.columns[last], beat.columns[1])),
         ]
         m.d.comb += self.o.payload.eq(window)

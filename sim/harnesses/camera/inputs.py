@@ -85,7 +85,8 @@ def gated_clock(rig: Rig) -> None:
     for period in _PERIODS if rig.engine == "bulk" else _PERIODS[1:2]:
         scene = Scene(rig)
         least = ceil(UNCLOCKED_GAP_CLOCKS / period)
-        between_lines = least + max(0, scene.core.full_rate_width - scene.size.width)
+        narrowest = scene.core.full_rate_width
+        between_lines = least + narrowest * (scene.size.width < narrowest)
         timing = Timing(scene.size, between_lines, 0, scene.core.latency(scene.size) + 32, 0)
         torn = int(clocks_per_pixel(scene.config) == 2 and scene.size.width > 1)
         for frame in range(2 + torn):

@@ -38,8 +38,8 @@ def _paced(scene: Scene) -> tuple[Traffic, int]:
     """A source that lets each frame out before the next, and the period of its first frame."""
     parts, pause = scene.trial.parts, scene.core.latency(scene.size) + 64
     # A sensor's frames have their blanking, and its clock stands still in the middle of `vsync`.
-    gaps = np.concatenate([np.arange(len(part) + pause) >= len(part) for part in parts])
-    return Traffic(np.append(gaps, np.ones(pause, bool)), pclk_period=1), len(parts[0]) + pause
+    gaps = [scene.harness.rested(part, scene.size, pause) for part in parts]
+    return Traffic(np.concatenate([*gaps, np.ones(pause, bool)]), pclk_period=1), len(gaps[0])
 
 
 def _verdicts(seen: Recording) -> list[Pins]:

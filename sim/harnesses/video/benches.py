@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import permutations
 from typing import Any
 
 import numpy as np
@@ -148,6 +149,35 @@ def largest_totals(rig: Rig) -> None:
     rig.run(trial)
 
 
+def far_from_the_means(rig: Rig) -> None:
+    """Cut cells against their neighbours' running means, with each side at either extreme."""
+    config, top = rig.config, (1 << rig.config.pixel_bits) - 1
+    if not config.running:
+        return
+    width, height = fitted(config, 2 * config.cell.width - 1, 2 * config.cell.height + 1)
+    rows, columns = np.indices((height, width))
+    patterns = [0 * rows, 1 + 0 * rows, rows + columns, rows // 2 + columns // 2]
+    trial = Trial(config, 1)
+    for whole, cut in permutations(patterns, 2):
+        trial.add_frame(
+            _picture(config, np.where(columns < config.cell.width, whole, cut) % 2 * top)
+        )
+    rig.run(trial)
+
+
+def short_lines(rig: Rig) -> None:
+    """Each width around the full rate's, where a line soonest needs what the one above it left."""
+    config = rig.config
+    if not config.one_pass:
+        return
+    narrowest, lanes = generate_core(config).core.full_rate_width, config.lanes
+    around = range(
+        max(1, narrowest - 3 * lanes), narrowest + min(config.cell.width, 16 * lanes), lanes
+    )
+    widths = {*around, *(config.cell.width + lanes * beats for beats in range(3))}
+    _run_sizes(rig, sorted({fitted(config, width, 6) for width in widths}), None)
+
+
 def slow_sink(rig: Rig) -> None:
     """Queues that stay full, so that both passes stop and start all through their cells."""
     config, generator = rig.config, rig.generator()
@@ -205,10 +235,11 @@ def first_frames(rig: Rig) -> None:
 
 
 VIDEO_BENCHES = (corner_cases, frame_sizes, camera_rate, random_traffic, reset_in_mid_frame)
-LONG_BENCHES = (largest_totals, slow_sink, fullest_strips)
 
 
 def miniature_proofs(small: Config) -> list[Proof]:
+    if small.running:
+        return []
     if small.operator == "codifference":
         return [Proof(f"{name} (miniature)", partial(proof, small)) for name, proof in PAGE_PROOFS]
     return [Proof("moments (miniature)", lambda: moments_in_step(VideoCore(small)))]

@@ -1,6 +1,7 @@
 """Broken video streams, which the video core must flag, count and get over."""
 
 from collections import Counter
+from typing import Any
 
 import numpy as np
 
@@ -97,14 +98,14 @@ def heedless_source(rig: Rig) -> None:
     )
     core = generate_core(config).core
     # A frame too narrow for the full rate must be let out before the next comes.
-    period = 2 * len(beats) + (core.pause if size.width >= core.full_rate_width else core.latency)(
-        size
-    )
+    pause = core.pause(size) if size.width >= core.full_rate_width else core.latency(size)
+    harness: Any = Trial(config).harness
+    gaps = harness.rested(beats, size, len(beats) + pause)
+    period = len(gaps)
     if size.width < config.cell.width:  # A network then gives only one packet a frame.
         blocked = max(blocked, min(300 * period, 1_000_000))
     frames = 3 * blocked // period + 4
     trial = Trial(config).add_beats(np.tile(beats, (frames, 1)), size)
-    gaps = np.arange(period) >= len(beats)
     stalls = np.arange((frames + 1) * period + blocked) < blocked
     seen = rig.record(trial, Traffic(gaps, stalls, heedless=True))
     seen.check_protocol()

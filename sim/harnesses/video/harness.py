@@ -10,20 +10,23 @@ from codifference.golden.features import BUILT_IN
 from codifference.golden.schedule import ceil_div, line_beats
 from codifference.rtl.export import Design
 from codifference.sim.chance import Chance
-from codifference.sim.harnesses.descriptor import DescriptorHarness, random_arithmetic
+from codifference.sim.harnesses.descriptor import DescriptorHarness, random_arithmetic, random_means
 from codifference.sim.harnesses.frames import FrameHarness, random_camera
 from codifference.sim.harnesses.harness import Noise, Proof
 from codifference.sim.harnesses.video import faults
 from codifference.sim.harnesses.video.benches import (
-    LONG_BENCHES,
     VIDEO_BENCHES,
     corner_cases,
+    far_from_the_means,
     first_frames,
     fitted,
     frame_sizes,
+    fullest_strips,
     largest_totals,
     miniature_proofs,
     random_frame,
+    short_lines,
+    slow_sink,
 )
 from codifference.sim.harnesses.video.vectors import add_frames
 from codifference.sim.trial import Trial
@@ -36,11 +39,11 @@ _FRAME_CLOCKS = 1 << 13
 
 class VideoHarness(FrameHarness, DescriptorHarness):
     benches = (corner_cases, frame_sizes)
-    long_benches = (largest_totals,)
+    long_benches = (largest_totals, far_from_the_means, short_lines)
     stream_benches = tuple(
         bench for bench in VIDEO_BENCHES if bench not in (corner_cases, frame_sizes)
     )
-    long_stream_benches = tuple(bench for bench in LONG_BENCHES if bench is not largest_totals)
+    long_stream_benches = (slow_sink, fullest_strips)
     fault_benches = (faults.broken_streams,)
     long_fault_benches = (faults.heedless_source,)
     four_state_benches = (first_frames,)
@@ -84,4 +87,4 @@ class VideoHarness(FrameHarness, DescriptorHarness):
             "max_frame": (chance.spread(least, most), chance.spread(least, most)),
             **random_arithmetic(chance, chance.sample(BUILT_IN, count), 12),
         }
-        return Config.of(**random_camera(chance, fields))
+        return random_means(chance, Config.of(**random_camera(chance, fields)))

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from codifference.cli.groups import FORM_FLAG
-from codifference.golden.config import CHOICES, SWITCHES, VIDEO_FIELDS, Config
+from codifference.golden.config import CHOICES, SWITCHES, VIDEO_FIELDS, Config, implied_fields
 from codifference.golden.config_file import fields_from_toml
 from codifference.golden.features import BUILT_IN, PRESETS
 from codifference.support.files import read_text
@@ -35,6 +35,11 @@ _ARITHMETIC = {
     ),
     "pixel_bits": ("N", "Bits a pixel, 8 to 16.  [default: the picture's, or 8]"),
     "operator": (None, "[default: codifference]"),
+    "means": (
+        None,
+        "Take signs against each cell's own mean, or against a running mean of the lines above, "
+        "which makes a smaller video core.  [default: exact]",
+    ),
     "zero_sign": (None, "The sign of a value equal to its mean.  [default: positive]"),
     "word_lengths": (None, "A preset for --feature-bits and --clip-bits."),
     "feature_bits": ("N[,...]", "Bits to keep, of all features or of each.  [default: all]"),
@@ -73,6 +78,7 @@ class Settings:
 
     def config(self, **defaults: Any) -> Config:
         """The configuration, with `defaults` (a picture's depth, say) where the user was silent."""
+        defaults |= implied_fields(self.given)
         if (defaults | self.given).get("core", "region") == "region":
             defaults = {name: defaults[name] for name in defaults.keys() - VIDEO_FIELDS}
         return Config.of(**defaults | self.given)

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from numpy.typing import ArrayLike
 
-from codifference.golden.describe import ConfigLike, resolve_config
+from codifference.golden.describe import ConfigLike, for_grid, resolve_config
 from codifference.golden.descriptors import Descriptors
 from codifference.golden.extract import frame_size, picture_defaults
 from codifference.golden.inputs import check_image
@@ -37,6 +37,7 @@ def describe_cells(
     chosen = resolve_config(config, picture_defaults(image), **arguments)
     pixels = check_image(image, chosen)
     size = chosen.cell if cell is None else parse_size(cell, "cell")
+    chosen = for_grid(chosen, size, frame_size(pixels))
     regions = grid_regions(frame_size(pixels), size)
     described = model_image(pixels, regions, chosen)
     columns = -(-pixels.shape[1] // size.width)

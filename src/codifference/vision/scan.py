@@ -18,7 +18,7 @@ from codifference.golden.descriptors import Descriptors
 from codifference.golden.extract import check_image, frame_size, picture_defaults
 from codifference.golden.fast.window_tile import Tile
 from codifference.golden.features import POSITIONS
-from codifference.golden.model import image_matrices, model_image
+from codifference.golden.model import image_matrices, model_image, require_exact_means
 from codifference.golden.widths import largest_numerator
 from codifference.support.arrays import Floats, Integers
 from codifference.support.errors import InputError
@@ -96,6 +96,7 @@ class Scan:
         **arguments: Any,
     ) -> Self:
         chosen = resolve_config(config, picture_defaults(image), **arguments)
+        require_exact_means(chosen, "sliding windows")
         pixels, size = check_image(image, chosen), parse_size(window, "window")
         frame = frame_size(pixels)
         if size.width > frame.width or size.height > frame.height:

@@ -1,4 +1,4 @@
-"""A core's fixed point against the float reference, on the user's pictures."""
+"""A core's fixed point against the float reference, whose means are exact, on users' pictures."""
 
 import os
 from collections.abc import Iterator
@@ -150,7 +150,9 @@ class Comparison:
 def _stages(config: Config) -> Iterator[tuple[str, Config]]:
     """Configurations that shorten one thing more each, from exact up to `config`."""
     stage = config.with_exact_words()
-    yield "exact arithmetic", stage
+    yield "exact arithmetic", stage.replace(means="exact")
+    if config.running:
+        yield "running means", stage
     if any(word.ceiling < word.maximum for word in config.words):
         yield "feature clipping", (stage := stage.replace(clip_bits=config.clip_bits))
     if any(word.shift for word in config.words):

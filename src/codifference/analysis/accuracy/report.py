@@ -66,8 +66,11 @@ class AccuracyReport(PageReport):
         comparison = self.comparison
         source = "The simulated Verilog" if comparison.simulated else "The bit-accurate model"
         pictures = f"{comparison.pictures:,} picture{'s' * (comparison.pictures > 1)}"
+        reference = "the float reference"
+        if comparison.config.running:
+            source, reference = f"{source} with running means", f"{reference} with exact ones"
         return (
-            f"{source} against the float reference, on {comparison.regions:,} cells of "
+            f"{source} against {reference}, on {comparison.regions:,} cells of "
             f"{comparison.config.cell} in {pictures}."
         )
 

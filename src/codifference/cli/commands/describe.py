@@ -25,7 +25,8 @@ def command(
     """Compute the descriptors of a picture's regions, in software.
 
     IMAGE is a picture, a stack, a video or a folder of them. Without --cell, --regions or
-    a cell in the --config file, the whole picture is one region.
+    a cell in the --config file, the whole picture is one region. With --means running it is
+    cut into cells of 16x16.
 
     \b
     Examples:

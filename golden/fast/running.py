@@ -1,0 +1,199 @@
+"""The totals of golden/running.py, from loops along whole lines that Numba turns into vectors."""
+
+from functools import cache, lru_cache
+from itertools import pairwise
+from math import gcd
+from typing import Any
+
+import numpy as np
+from numba import from_dtype, int64, njit
+
+from codifference.golden.arithmetic import quantise
+from codifference.golden.config import Config
+from codifference.golden.extract import frame_size, positions
+from codifference.golden.fast.compiled import compiled
+from codifference.golden.fast.plan import Plan
+from codifference.golden.fast.planes import pixel_window
+from codifference.golden.features import POSITIONS
+from codifference.golden.running import FRACTION_BITS, step_shift
+from codifference.golden.schedule import ceil_div
+from codifference.golden.widths import largest_numerator
+from codifference.support.arrays import Integers
+from codifference.support.threads import for_each
+
+# Columns of cells owe nothing to each other. A band of them this wide stays in the nearest caches.
+_BAND_PIXELS = 1024
+# Smaller pictures are not worth waking threads for.
+_THREADED_PIXELS = 1 << 20
+# Lines that 16 bits must be able to add up. With fewer, 32 bits are quicker.
+_FEWEST_LINES = 8
+_MOST_TAPS = 5
+_ACROSS, _DOWN = -1, -2  # in place of a count of taps: the features x and y
+
+
+def fast_running_totals(pixels: Integers, config: Config, plan: Plan) -> Integers:
+    """What `running_totals` gives, for a picture at least a cell wide."""
+    (width, height), cell = frame_size(pixels), config.cell
+    rows, columns = ceil_div(height, cell.height), ceil_div(width, cell.width)
+    totals = np.zeros((rows, columns, len(config.words) + len(config.pairs)), np.int64)
+    largest = largest_numerator(config, 1)
+    lane = np.dtype(np.int16 if _FEWEST_LINES * largest < 1 << 15 else np.int32)
+    loop = _band_loop(np.dtype(f"uint{plan.sample_bits}"), lane, cell.width)
+    steps = np.array([step_shift(line) for line in range(min(height, 256))])
+    tables = (
+        *_tables(config, plan),
+        steps,
+        cell.height,
+        (1 << 8 * lane.itemsize - 1) // (largest + 1),
+    )
+
+    def run(band: tuple[int, int]) -> None:
+        left, right = (column * cell.width for column in band)
+        window = pixel_window(pixels, (left, 0, min(right, width), height), config, plan)
+        loop(window, min(right, width) - left, height, *tables, totals, band[0])
+
+    # The last band also has the column that the edge cuts, which needs its neighbour.
+    starts = range(0, width // cell.width, _BAND_PIXELS // cell.width)
+    jobs = None if width * height >= _THREADED_PIXELS else 1
+    for_each(run, pairwise([*starts, columns]), jobs)
+    return totals
+
+
+@lru_cache(maxsize=64)
+def _tables(config: Config, plan: Plan) -> tuple[Integers, Integers, Integers]:
+    """For each feature: its taps; their count, its ceiling and its shift; a position's values."""
+    size = len(config.words)
+    taps, words = np.zeros((size, _MOST_TAPS, 4), np.int64), np.zeros((size, 3), np.int64)
+    ramps = np.zeros((max(config.cell), size), np.int64)
+    for index, (source, word) in enumerate(zip(plan.features, config.words, strict=True)):
+        if isinstance(source, str):
+            axis = POSITIONS.index(source)
+            side, count = config.cell[axis], (_ACROSS, _DOWN)[axis]
+            ramps[:side, index] = positions(side, config.pixel_bits)
+        else:
+            count = len(source)
+            taps[index, :count] = source
+        words[index] = count, word.ceiling, word.shift
+    return taps, words, quantise(ramps, config)
+
+
+# Numba widens every integer to 64 bits, so the loops cast each result back to a `lane`.
+_inlined: Any = njit(inline="always")
+
+
+@_inlined
+def _filter(window, y, taps, ceiling, shift, width, line, lane):  # type: ignore[no-untyped-def]
+    """One line of a feature that has taps, with its dropped bits zero."""
+    line[:width] = 0
+    for tap in range(len(taps)):
+        source = window[taps[tap, 0], y + 1 + taps[tap, 2], 1 + taps[tap, 1] :]
+        weight = lane(taps[tap, 3])
+        for x in range(width):
+            line[x] += weight * source[x]
+    most, mask = lane(ceiling), lane(-1 << shift)
+    for x in range(width):
+        line[x] = min(max(line[x], lane(-line[x])), most) & mask
+
+
+@_inlined
+def _sum_cells(packs, cell_packs, pack_lanes, lane_bits, sums):  # type: ignore[no-untyped-def]
+    """Each cell's sum, from a line that is seen as `packs` of several lanes each."""
+    for cell in range(len(sums)):
+        packed = np.uint64(0)
+        for index in range(cell_packs):
+            packed += packs[np.uint64(cell * cell_packs + index)]
+        total = np.uint64(0)
+        for _ in range(pack_lanes - 1):
+            total += packed & np.uint64((1 << lane_bits) - 1)
+            packed >>= np.uint64(lane_bits)
+        sums[cell] = total + packed
+
+
+@_inlined
+def _spread(running, shift, cell_packs, ones, packs):  # type: ignore[no-untyped-def]
+    """Fill each cell of a line with its 2μ. `ones` has a 1 in each lane of a pack."""
+    for cell in range(len(running)):
+        doubled = np.uint64(2 * (running[cell] >> FRACTION_BITS) + 1 << shift)
+        for index in range(cell_packs):
+            packs[np.uint64(cell * cell_packs + index)] = doubled * np.uint64(ones)
+
+
+@_inlined
+def _add_pairs(deviations, width, entries, lane):  # type: ignore[no-untyped-def]
+    pair = 0
+    for i in range(len(deviations)):
+        for j in range(i, len(deviations)):
+            for x in range(width):
+                a, b = deviations[i, x], deviations[j, x]
+                both = lane(max(a, lane(-a)) + max(b, lane(-b)))
+                entries[pair, x] += lane(-both) if lane(a ^ b) < 0 else both
+            pair += 1
+
+
+@_inlined
+def _empty(entries, cell_width, out):  # type: ignore[no-untyped-def]
+    for cell in range(len(out)):
+        for pair in range(len(entries)):
+            total = 0
+            for x in range(cell_width):
+                total += entries[pair, np.uint64(cell * cell_width + x)]
+            out[cell, pair] += total
+    entries[:] = 0
+
+
+@cache
+def _band_loop(sample: np.dtype[Any], lane_type: np.dtype[Any], cell_width: int) -> Any:
+    """Work within a cell's line is too short for vectors, unless several lanes move as one pack."""
+    lane, lane_bits = lane_type.type, 8 * lane_type.itemsize
+    pack_lanes = gcd(cell_width, 64 // lane_bits)
+    pack, cell_packs = np.dtype(f"uint{pack_lanes * lane_bits}").type, cell_width // pack_lanes
+    ones = sum(1 << lane_bits * index for index in range(pack_lanes))
+
+    def band(  # type: ignore[no-untyped-def]
+        window, width, height, taps, words, ramps, steps, cell_height, block, totals, first_column
+    ):
+        size, cells = len(words), (width + cell_width - 1) // cell_width
+        # Lines are filled up to whole cells with zeros, which add nothing.
+        line, mean = np.zeros(cells * cell_width, lane), np.zeros(cells * cell_width, lane)
+        line_packs, mean_packs = line.view(pack), mean.view(pack)
+        deviations = np.zeros((size, len(line)), lane)
+        entries = np.zeros((size * (size + 1) // 2, len(line)), lane)  # over a `block` of lines
+        running, sums = np.zeros((size, cells), np.int32), np.zeros((size, cells), np.int32)
+        line_sums = np.zeros(cells, np.int32)
+
+        for y in range(height):
+            row, step = y % cell_height, steps[min(y, len(steps) - 1)] & 15
+            for k in range(size):
+                count, ceiling, shift = words[k, 0], words[k, 1], words[k, 2] & 15
+                if count > 0:
+                    _filter(window, y, taps[k, :count], ceiling, shift, width, line, lane)
+                else:
+                    for x in range(width):
+                        line[x] = ramps[x % cell_width if count == _ACROSS else row, k]
+                    running[k] = ((ceiling >> shift) // 2) << FRACTION_BITS
+                if y:
+                    _spread(running[k], shift, cell_packs, ones, mean_packs)
+                    for x in range(width):
+                        deviations[k, x] = 2 * line[x] - mean[x]
+                _sum_cells(line_packs, cell_packs, pack_lanes, lane_bits, line_sums)
+                for cell in range(cells):
+                    sums[k, cell] += line_sums[cell]
+                    scaled = np.uint32((line_sums[cell] >> shift) << FRACTION_BITS)
+                    running[k, cell] += (scaled // cell_width - running[k, cell]) >> step
+                running[k, cells - 1] = running[k, width // cell_width - 1]
+            _add_pairs(deviations, width, entries, lane)
+
+            out = totals[y // cell_height, first_column : first_column + cells]
+            bottom = row == cell_height - 1 or y == height - 1
+            if bottom or row % block == block - 1:
+                _empty(entries, cell_width, out[:, size:])
+            if bottom:
+                for cell in range(cells):
+                    for k in range(size):
+                        out[cell, k], sums[k, cell] = sums[k, cell], 0
+
+    signature = (
+        *(from_dtype(sample)[:, :, ::1], int64, int64, int64[:, :, ::1], int64[:, ::1]),
+        *(int64[:, ::1], int64[::1], int64, int64, int64[:, :, ::1], int64),
+    )
+    return compiled(band, signature, variant=f"{sample.name}_{lane_type.name}_{cell_width}")

@@ -1,0 +1,62 @@
+"""Covariance's totals wait in two queues, for finishers that take several clocks a word."""
+
+from amaranth.hdl import Cat, Module, Signal
+from amaranth.lib import wiring
+
+from codifference.golden.config import Config
+from codifference.rtl.blocks.counters import count
+from codifference.rtl.blocks.fifo import Fifo
+from codifference.rtl.blocks.pipeline import at_most
+from codifference.rtl.video.line_order.folding import Folding
+from codifference.rtl.video.line_order.outlet import Outlet
+from codifference.rtl.video.line_order.readout import LineReadout
+from codifference.rtl.video.line_order.totals import folded_layout
+
+
+class MomentQueues(Outlet):
+    """Holds one strip of `cells`: n and the sums in one queue, and the moments in another.
+
+    The finishers take most of a strip's time over it. So a thin last strip would need nearly as
+    much RAM again, and gets vertical blanking in its place.
+    """
+
+    def __init__(self, config: Config, folding: Folding, cells: int, slack: int) -> None:
+        self._parts = header, moments = folding.split()
+        self._readout = LineReadout(config, header, moments)
+        self._headers, self._moments = queues = [
+            Fifo(
+                layout,
+                cells * part.clocks,
+                slack=slack + 1,
+                registered=config.tuning != "ice40",
+                leisurely=config.tuning != "ice40" and folding.clocks == 1,
+            )
+            for part, layout in ((header, folded_layout(header)), (moments, moments.layout))
+        ]
+        self.capacity = min(
+            queue.capacity // part.clocks for queue, part in zip(queues, self._parts, strict=True)
+        )
+        self.interval = self._readout.interval
+        self.latency = self._headers.latency + self._readout.latency
+        super().__init__(config, folding)
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        m.submodules.headers = headers = self._headers
+        m.submodules.moments = moments = self._moments
+        m.submodules.readout = readout = self._readout
+        wiring.connect(m, headers.o, readout.header)
+        wiring.connect(m, moments.o, readout.moments)
+        wiring.connect(m, readout.o, wiring.flipped(self.o))
+        header, rest = self._parts
+        valid, word = self.i.valid, self.i.payload.word.as_value()
+        clock = Signal(range(header.clocks))
+        count(m, clock, clear=~valid | (clock == header.clocks - 1))
+        m.d.comb += [
+            headers.i.valid.eq(valid),
+            headers.i.payload.eq(Cat(word[: header.layout.size], self.i.payload.marks)),
+            moments.i.valid.eq(valid & at_most(clock, rest.clocks - 1)),
+            moments.i.payload.eq(word[header.layout.size :]),
+            self.room.eq(headers.room & moments.room),
+        ]
+        return m

@@ -1,0 +1,205 @@
+"""Each column of cells' running means: moved by every row, and fetched for the row below."""
+
+from typing import Any
+
+from amaranth.hdl import Cat, Const, Module, Mux, Signal, Value, signed
+from amaranth.lib import data, wiring
+from amaranth.lib.wiring import In, Out
+
+from codifference.golden.config import Config
+from codifference.golden.features import POSITIONS
+from codifference.golden.running import FRACTION_BITS, SLOWEST_SHIFT
+from codifference.golden.schedule import ceil_div, cell_beats
+from codifference.rtl.blocks.counters import count
+from codifference.rtl.blocks.fifo import flow
+from codifference.rtl.blocks.memory import ram, read, write
+from codifference.rtl.blocks.pipeline import Pipeline, Term, data_register, select
+from codifference.rtl.descriptor.vectors import encoded_mean, means_layout
+from codifference.rtl.video.layouts import place_layout
+from codifference.rtl.video.line_order.folding import ram_address, ram_depth
+from codifference.rtl.video.line_order.totals import CellTotals, lasting, row_layout
+
+# Clocks from a RAM's address to its word, in a register.
+_READ_TIME = 2
+
+
+class RunningMeans(wiring.Component):
+    """Gives each beat's `means`, `lead` clocks after its `place`, and moves them by each `row`.
+
+    The sums of a row pass one after another, so one pair of adders serves all that share a column
+    of the folding: each t is read, moved and written back. In the other clocks, the RAM is read
+    round and round for the cell that comes next. If there are too few, a second RAM keeps each ⌊t⌋.
+
+    The first beat of a cell's row must come more than `loop` clocks after the last beat of the row
+    above it.
+    """
+
+    lead = _READ_TIME + 1
+
+    def __init__(self, config: Config, totals: CellTotals) -> None:
+        self._config, self._totals = config, totals
+        tracked = [k for k, word in enumerate(config.words) if word.name not in POSITIONS]
+        self._places = {k: totals.folding.place(f"sum_{k}") for k in tracked}
+        # The RAM has a slot for each clock that brings such a sum, and a field for each column.
+        self._clocks = sorted({clock for clock, _ in self._places.values()})
+        self._largest: dict[str, int] = {}
+        for k, (_, column) in self._places.items():
+            name = f"column_{column}"
+            self._largest[name] = max(self._largest.get(name, 0), config.words[k].kept_maximum)
+        super().__init__(
+            {
+                "place": In(flow(place_layout(config))),
+                "row": In(flow(row_layout(totals.folding, totals.cells))),
+                "means": Out(means_layout(config)),
+                "has_means": Out(1),
+            }
+        )
+        # Built at once, since `loop` depends on how the cell's width divides.
+        self._pipeline = Pipeline(Module(), config.tuning)
+        cell, starting = self._follow_cells()
+        self.loop = totals.row_latency + self.lead + 1
+        floors = self._keep_means(cell, starting) if tracked else {}
+        for k, word in enumerate(config.words):
+            floor = floors.get(k, Const(word.kept_maximum // 2, word.kept_bits))
+            self._pipeline.m.d.comb += self.means[f"f{k}"].eq(encoded_mean(floor, Const(1)))
+
+    def elaborate(self, platform: object) -> Module:
+        return self._pipeline.m
+
+    def _follow_cells(self) -> tuple[Value, Value]:
+        """The whole cell that begins next, and whether it begins now."""
+        m, valid, place = self._pipeline.m, self.place.valid, self.place.payload
+        cells = self._totals.cells
+        cell = Signal(range(cells), name="next_cell")
+        last_whole = Signal(range(cells), name="last_whole")
+        found = Signal(name="found")  # a whole cell, in this frame
+        known = Signal(name="known")  # and in a line above this one
+        cut = Signal(name="cut")  # no whole cell is left in this line, so the means stay
+        whole, line_end = valid & place.whole, valid & place.marks.line_end
+        frame_end = valid & place.marks.frame_end
+        starting = valid & place.cell_start & ~cut
+        at_last = cell == last_whole
+        count(m, last_whole, whole & found & ~known, clear=frame_end)
+        count(m, cell, starting, clear=~known | line_end | (starting & at_last))
+        m.d.sync += [
+            found.eq((found | whole) & ~frame_end),
+            known.eq((known | (line_end & (found | whole))) & ~frame_end),
+            cut.eq((cut | (starting & at_last)) & ~line_end),
+        ]
+        m.d.comb += self.has_means.eq(self._pipeline.delay(known, self.lead, "known"))
+        return cell, starting
+
+    def _keep_means(self, cell: Value, starting: Value) -> dict[int, Value]:
+        """Each feature's ⌊t⌋ for `cell`, from `lead` clocks after `starting`."""
+        pipeline, m, row = self._pipeline, self._pipeline.m, self.row.payload
+        sizes = _, slots = self._totals.cells, len(self._clocks)
+        bits = {name: most.bit_length() for name, most in self._largest.items()}
+        layout = data.StructLayout({name: bits[name] + FRACTION_BITS for name in bits})
+        memory = ram(m, "means", layout, ram_depth(*sizes))
+        line_means = {name: self._line_mean(row.word[name], self._largest[name]) for name in bits}
+        # Moving takes two clocks, from the first that has both the line's mean and t.
+        start = max(_READ_TIME + 1, *(mean.time for mean in line_means.values()))
+        reading, read_address = self._access(start - _READ_TIME - 1)
+        writing, write_address = self._access(start + 2)
+
+        # While one cell lasts, a whole cell and a cut one may both be moved.
+        shared = 3 * slots < cell_beats(self._config)
+        fetching = ~reading if shared else Const(1)
+        self.loop += start + 2 + (3 if shared else 1) * slots
+        fetch_address = ram_address(cell, _round_robin(m, slots, fetching), *sizes)
+        address = Mux(reading, read_address, fetch_address) if shared else read_address
+        stored = pipeline.delay(read(m, memory, address, 1), 1, "stored")
+        moved = self._moved(stored, line_means, start)
+        write(m, memory, write_address, moved, writing)
+
+        def whole_parts(word: Any) -> Any:
+            return data.StructLayout(bits)(Cat(word[name][FRACTION_BITS:] for name in bits))
+
+        fetched = whole_parts(stored)
+        if not shared:
+            copy = ram(m, "floors", fetched.shape(), ram_depth(*sizes))
+            write(m, copy, write_address, whole_parts(moved), writing)
+            fetched = pipeline.delay(read(m, copy, fetch_address, 1), 1, "floors")
+        valid = pipeline.strobe(fetching, _READ_TIME, "fetched")
+        return self._gather(fetched, valid if shared or slots > 1 else None, starting)
+
+    def _access(self, time: int) -> tuple[Value, Value]:
+        """Whether `row` brought a tracked sum `time` clocks ago, and the address of its t."""
+        pipeline, row, clocks = self._pipeline, self.row.payload, range(self._totals.folding.clocks)
+        tracked = select(row.clock, [Const(clock in self._clocks) for clock in clocks])
+        slots = [Const(self._clocks.index(k) if k in self._clocks else 0) for k in clocks]
+        slot = select(pipeline.delay(row.clock, time, "clock"), slots) | Const(0, len(row.clock))
+        cell = lasting(pipeline, self.row, row.cell, time, "cell")
+        address = ram_address(cell, slot, self._totals.cells, len(self._clocks))
+        return pipeline.strobe(self.row.valid & tracked, time, "tracked"), address
+
+    def _moved(self, stored: Any, line_means: dict[str, Term], start: int) -> Any:
+        """t + (the line's mean - t) / 2^shift, from a `stored` t that comes just before `start`."""
+        pipeline, shift = self._pipeline, self._step_shift()
+        # A frame's first line starts from nothing, whatever the RAM holds.
+        first = pipeline.delay(shift == 0, start - 1, "first_line")
+        old = pipeline.delay(stored.shape()(Mux(first, 0, stored)), 1, "old")
+        shift = lasting(pipeline, self.row, shift, start + 1, "shift")
+        moved = data_register(stored.shape(), "moved")
+        for name, line_mean in line_means.items():
+            error = data_register(signed(len(old[name]) + 1), "error")
+            step = select(shift, [error.shift_right(k) for k in range(SLOWEST_SHIFT + 1)])
+            pipeline.m.d.sync += [
+                error.eq(pipeline.at(line_mean, start, "line_mean").scaled - old[name]),
+                moved[name].eq(pipeline.delay(old[name], 1, "old") + step),
+            ]
+        return moved
+
+    def _line_mean(self, total: Value, largest: int) -> Term:
+        """A row's sum over the cell's width, rounded down to the fraction bits.
+
+        A reciprocal that is rounded up far enough below the point gives the exact quotient. For a
+        width that is a power of two it is one bit, and takes no adder.
+        """
+        width = self._config.cell.width
+        most = largest * width
+        point = (most * width).bit_length()
+        reciprocal = ceil_div(1 << point + FRACTION_BITS, width)
+        term = Term(total[: most.bit_length()], most, time=self._totals.row_lag)
+        rows = [term.shifted(k) for k in range(reciprocal.bit_length()) if reciprocal >> k & 1]
+        product = self._pipeline.total(rows, "scaled_sum")
+        dropped = max(0, point - product.shift)
+        shift = product.shift + dropped - point
+        maximum = (largest << FRACTION_BITS) >> shift
+        return Term(product.value[dropped:][: maximum.bit_length()], maximum, shift, product.time)
+
+    def _step_shift(self) -> Value:
+        """For the line that `row` is in: 0, 1, 2, 2, and then 3."""
+        m, row = self._pipeline.m, self.row.payload
+        lines = Signal(range((1 << SLOWEST_SHIFT - 1) + 1), name="lines")
+        ending = self.row.valid & row.final
+        count(m, lines, ending & row.marks.line_end & ~lines[-1], ending & row.marks.frame_end)
+        shift: Value = Const(0)
+        for index, bit in enumerate(lines):
+            shift = Mux(bit, index + 1, shift)
+        return shift
+
+    def _gather(self, fetched: Any, valid: Value | None, starting: Value) -> dict[int, Value]:
+        """Collect the slots as they come round, and take them all when the cell begins.
+
+        Without `valid`, every clock has them all.
+        """
+        pipeline = self._pipeline
+        slot = _round_robin(pipeline.m, len(self._clocks), Const(1) if valid is None else valid)
+        taking = pipeline.delay(starting, _READ_TIME, "starting")
+        floors = {}
+        for k, (clock, column) in self._places.items():
+            # Inverted in the registers, as the array's adders want them.
+            floor = ~fetched[f"column_{column}"][: self._config.words[k].kept_bits]
+            if valid is not None:
+                floor = pipeline.keep(
+                    floor, valid & (slot == self._clocks.index(clock)), f"next_{k}"
+                )
+            floors[k] = ~pipeline.keep(floor, taking, f"mean_{k}")
+        return floors
+
+
+def _round_robin(m: Module, slots: int, step: Value) -> Value:
+    slot = Signal(range(slots), name="slot")
+    count(m, slot, step, clear=step & (slot == slots - 1))
+    return slot
