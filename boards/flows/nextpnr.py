@@ -88,9 +88,11 @@ def place_and_route(command: Sequence[str], family: Family, folder: Path, seed: 
         try:
             run_tool([*command, "--seed", str(attempt)], cwd=folder, hopeless=stuck)
         except ToolError as error:
-            if not stuck():
-                _check_room(family, folder, str(error))
-                raise
+            unlucky = "legal placement" in str(error) and attempt < seed + _ATTEMPTS - 1
+            if stuck() or (unlucky and not _overfull(folder)):
+                continue
+            _check_room(family, folder, str(error))
+            raise
         if not stuck():
             report = read_json(folder / "report.json") | {"seed": attempt}
             (folder / "report.json").write_text(json.dumps(report), encoding="utf-8")
@@ -104,6 +106,10 @@ def _router_is_stuck(folder: Path) -> bool:
     arcs = re.search(r"Routing (\d+) arcs", log)
     steps = re.findall(r"^Info: +(\d+) \|", log, re.MULTILINE)
     return bool(arcs and steps and int(steps[-1]) > _STEPS_PER_ARC * int(arcs[1]))
+
+
+def _overfull(folder: Path) -> bool:
+    return any(use.used > use.available for use in utilisation(folder).values())
 
 
 def _log(folder: Path) -> str:

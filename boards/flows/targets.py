@@ -52,6 +52,8 @@ ICE40 = Family(
     ("ICESTORM_DSP",),
     "SB_DFF {name} (.C(aclk), .D({d}), .Q({q}))",
     cell_holds_flip_flop=True,
+    # By default, the placer can search a full part for hours before it gives up.
+    placement=("--placer-heap-cell-placement-timeout", "64"),
     untimed=("SB_MAC16",),  # every delay is given as 0.1 ns
 )
 ECP5 = Family(

@@ -119,6 +119,12 @@ def test_only_a_full_part_is_blamed_for_a_failed_placement(tmp_path, used, error
         place_and_route(stand_in, ICE40, tmp_path, 1)
 
 
+def test_a_seed_that_finds_no_placement_is_followed_by_another(tmp_path):
+    placer = "[ $1 = 2 ] || { echo ERROR: no legal placement; exit 1; }; echo {} > report.json"
+    place_and_route(["sh", "-c", placer], ICE40, tmp_path, 1)
+    assert json.loads((tmp_path / "report.json").read_text()) == {"seed": 2}
+
+
 def test_a_seed_is_given_up_by_the_routers_steps_and_not_by_the_time(tmp_path):
     # Seed 1 never ends, seed 2 ends after too many steps, and seed 3 is only slow.
     router = """
