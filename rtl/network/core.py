@@ -58,7 +58,11 @@ class NetworkCore(VideoCore):
             return ["a narrower --max-frame", trained]
         if resource == "dsp":
             return ["--multiplier shift-add"]
-        return [*["fewer --lanes"] * (self.config.lanes > 1), f"{trained}, or a larger --cell"]
+        lanes, fixed = (
+            ["fewer --lanes"] * (self.config.lanes > 1),
+            ["no --registers"] * bool(self.registers),
+        )
+        return [*lanes, *fixed, f"{trained}, or a larger --cell"]
 
     def elaborate(self, platform: object) -> Module:
         m = super().elaborate(platform)

@@ -159,7 +159,6 @@ class Judge(wiring.Component):
             findings.fired.eq(fired),
             findings.label.eq(cell.label),
             findings.row_end.eq(cell.row_end),
-            findings.summary.eq(sent & summing),
             findings.damaged.eq(damaged),
             findings.empty.eq(empty),
         ]
@@ -223,6 +222,13 @@ class Judge(wiring.Component):
         free = ~o.valid | o.ready
         # A bit for each beat, which keeps the way from here to the output short.
         beat = Signal(packet.beats, init=1)
+        # A summary's last beat lets a clock pass. The output is then sure to be free, so the
+        # verdict hears of it from a register, and changes its pins together with `o.valid`.
+        concluding = Signal(name="concluding")
+        pausing = summing & beat[-1] & ~concluding
+        m.d.sync += concluding.eq(sending & free & pausing)
+        m.d.comb += self.findings.summary.eq(concluding)
+        sending &= ~pausing
         with m.If(sending & free):
             m.d.sync += beat.eq(beat.rotate_left(1))
         beat_out = data_register(o.payload.shape(), "beat_out")

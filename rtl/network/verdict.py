@@ -8,7 +8,7 @@ from codifference.golden.network.config import NetworkConfig
 from codifference.golden.network.verdict import CAUSES
 from codifference.golden.network.weights import weight_layout
 from codifference.rtl.blocks.fifo import flow
-from codifference.rtl.blocks.pipeline import Pipeline, at_most, select
+from codifference.rtl.blocks.pipeline import Pipeline, at_most, choose, select
 from codifference.rtl.camera.control import frames_in_flight
 from codifference.rtl.network.judge import findings_signature
 from codifference.rtl.network.tables import LOAD, Store
@@ -50,7 +50,7 @@ class Verdict(wiring.Component):
         concluded = pipeline.strobe(i.summary, 1, "concluded")
         in_flight = frames_in_flight(m, self.began, concluded)
         by_rows = pipeline.strobe(self.endless & (in_flight == 1), 1, "by_rows")
-        row_done = pipeline.strobe(i.cell & i.row_end & by_rows, 1, "row_done")
+        row_done = pipeline.strobe(i.cell & i.row_end & by_rows, 2, "row_done")
         now = i.summary | row_done
 
         # A scale may be too small for a cell, as long as another is not.
@@ -59,11 +59,14 @@ class Verdict(wiring.Component):
             m.d.sync += had_cells.eq(Cat(~i.empty & ~i.damaged, had_cells))
         m.d.comb += i.cut_short.eq(self._cut_short(m, in_flight))
         judged, sudden = (Signal.like(self.causes, name=name) for name in ("judged", "sudden"))
-        m.d.comb += [
+        # These stand for some clocks before they are needed.
+        m.d.sync += [
             judged.damaged.eq(i.damaged | self._overtaken(m, in_flight, concluded)),
             judged.empty.eq(i.empty & ~had_cells[:-1].any()),
             judged.cut_short.eq(i.cut_short),
             judged.unknown.eq(self._mostly_unknown(m, now)),
+        ]
+        m.d.comb += [
             sudden.damaged.eq(self.broken),
             sudden.weights.eq(~self.loaded),
             sudden.silent.eq(watchdog.expired & ~now),
@@ -71,13 +74,13 @@ class Verdict(wiring.Component):
         sound = ~judged.as_value().any()
 
         # A bit for each scale. A fault stands until a whole round of them has been sound.
-        doubts, found = Signal(scales, init=(1 << scales) - 1), Signal(scales)
-        doubts_next = Mux(
-            sudden.as_value().any() | (now & ~sound),
-            doubts.init,
-            Mux(now, Cat(0, doubts[:-1]), doubts),
+        doubts, found = (
+            Signal(scales, init=(1 << scales) - 1, name="doubts"),
+            Signal(scales, name="found"),
         )
-        found_next = Mux(now & ~i.damaged, Cat(self._alarming(m, row_done), found[:-1]), found)
+        doubts_next = choose(now, choose(sound, Cat(0, doubts[:-1]), ~Const(0, scales)), doubts)
+        doubts_next |= sudden.as_value().any().replicate(scales)
+        found_next = choose(now & ~i.damaged, Cat(self._alarming(m, row_done), found[:-1]), found)
         m.d.sync += [
             doubts.eq(doubts_next),
             found.eq(found_next),
@@ -125,15 +128,13 @@ class Verdict(wiring.Component):
     def _overtaken(self, m: Module, in_flight: Value, concluded: Value) -> Value:
         """Whether the input has broken since the oldest frame under way began."""
         stale = Signal.like(in_flight, name="stale")
-        overtaken = Signal(name="overtaken")
         with m.If(self.broken):
             m.d.sync += stale.eq(in_flight)
         # In this way a frame that leaves just as the input breaks is taken off as well.
         left = Pipeline(m).strobe(concluded & self.broken, 1, "left") | concluded
         with m.If(left & ~self.broken & stale.any()):
             m.d.sync += stale.eq(stale - 1)
-        m.d.sync += overtaken.eq(self.broken | stale.any())
-        return overtaken
+        return self.broken | stale.any()
 
     def _cut_short(self, m: Module, in_flight: Value) -> Value:
         """The mark of the oldest frame under way."""

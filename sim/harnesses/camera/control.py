@@ -110,10 +110,11 @@ def dead_camera(rig: Rig) -> None:
         scene.add(after_gap=True)
     # Also while pixels are coming in.
     if ends[-1] - ends[0] > 32:
+        begun = max(ends[0] + lag, 8)  # by then a first line of few beats has passed the crop
         scene.trial.scoreboard.expect_damaged_frame()
-        scene.send(beats[: ends[0] + lag])
+        scene.send(beats[:begun])
         scene.write("command", abort=1, settled=False)
-        scene.send(beats[ends[0] + lag :])
+        scene.send(beats[begun:])
         scene.add(after_gap=True)
     scene.run()
 
