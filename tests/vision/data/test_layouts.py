@@ -129,6 +129,44 @@ DEFECTS = {
         "d/good/1.png d/dent/1.png d/unsorted/1.png",
         "d/good/1.png=good d/dent/1.png=defect",
     ),
+    "a neighbour of good that may be good too": (
+        "d/good/1.png d/dent/1.png d/good_night/1.png",
+        "d/good/1.png=good d/dent/1.png=defect",
+    ),
+    "normal light on bad parts": (
+        "d/good/normal/1.png d/bad/normal/1.png d/bad/dark/1.png",
+        "d/good/normal/1.png=good d/bad/normal/1.png=defect d/bad/dark/1.png=defect",
+    ),
+    "rejects among the good": (
+        "d/good/1.png d/good/reject/1.png d/bad/1.png",
+        "d/good/1.png=good d/good/reject/1.png=defect d/bad/1.png=defect",
+    ),
+    "a kind of defect that is named like masks": (
+        "d/good/1.png d/missing_label/1.png",
+        "d/good/1.png=good d/missing_label/1.png=defect",
+    ),
+    "verdicts in the names of files": (
+        "d/1_OK.png d/2_NG.png d/3_no_defect.png",
+        "d/1_OK.png=good d/3_no_defect.png=good",
+    ),
+    "a private test beside a public one": (
+        """d/train/good/1.png d/test_public/good/1.png d/test_public/bad/2.png
+        +d/test_public/gt/bad/2.png d/test_private/3.png""",
+        "d/test_public/good/1.png=good d/test_public/bad/2.png=d/test_public/gt/bad/2.png",
+    ),
+    "a set with masks beside a sorted one": (
+        "d/a/images/1.png d/a/images/2.png +d/a/masks/1.png d/b/OK/1.png d/b/NG/1.png",
+        """d/a/images/1.png=d/a/masks/1.png d/a/images/2.png=good d/b/OK/1.png=good
+        d/b/NG/1.png=defect""",
+    ),
+    "an ending on the pictures too": (
+        "d/1_cam.jpg d/11_cam.jpg +d/masks/1_manual.png",
+        "d/1_cam.jpg=d/masks/1_manual.png d/11_cam.jpg=good",
+    ),
+    "the mask of a lost picture": (
+        "d/1.png d/1_3.png +d/masks/1_2.png +d/masks/1_3.png",
+        "d/1.png=good d/1_3.png=d/masks/1_3.png",
+    ),
     "shared words": (
         "d/ok_front/1.png d/def_front/1.png",
         "d/ok_front/1.png=good d/def_front/1.png=defect",
@@ -192,6 +230,10 @@ def test_masks_beside_are_taken_only_from_a_parallel_tree():
         ("d/train/a/1.png d/train/b/1.png d/val/a/1.png", "d/train/a/1.png=a d/train/b/1.png=b"),
         ("d/a/train/1.png d/a/test/1.png d/b/train/1.png", "d/a/train/1.png=a d/b/train/1.png=b"),
         ("d/zip/a/x/1.png d/zip/b/1.png d/cover.png", "d/zip/a/x/1.png=a d/zip/b/1.png=b"),
+        (
+            "d/train/a/1.png d/train/b/1.png d/unseen/a/1.png",
+            "d/train/a/1.png=a d/train/b/1.png=b",
+        ),
         ("d/car/1.png d/train/1.png", "d/car/1.png=car d/train/1.png=train"),
         ("d/labels/1.png d/caps/1.png d/doc/README", "d/labels/1.png=labels d/caps/1.png=caps"),
         ("d/good/1.png d/bad/1.png", "d/good/1.png=good d/bad/1.png=bad"),
@@ -213,6 +255,54 @@ def test_what_a_method_makes_of_the_same_folders():
     assert training_data(sorted(Path().glob("f/*/OK/*")), method="network").task == "defects"
 
 
+def test_folders_in_a_bad_one_are_classes_together_and_defective_alone():
+    lay_out("d/OK/1.png d/NG/dent/1.png d/NG/hole/1.png")
+    assert list(training_data("d/NG", method="network").classes) == ["dent", "hole"]
+    assert understood(read_dataset("d/NG/dent", task="defects")) == {"d/NG/dent/1.png=defect"}
+
+
+def test_pictures_sorted_under_unknown_names_are_not_all_good():
+    lay_out("d/Negative/1.png d/Positive/1.png")
+    with pytest.raises(InputError, match="no picture known to be good or bad"):
+        read_dataset("d", task="defects").labelled()
+
+
+def test_a_picture_with_a_box_and_no_mask_is_not_good():
+    lay_out("d/images/a.png d/images/b.png d/images/c.png +d/masks/a.png")
+    Path("d/boxes.csv").write_text("image,x,y,width,height\nimages/b.png,20,4,8,8\n")
+    found = read_dataset("d", task="defects").labelled()
+    assert understood(found) == {"d/images/a.png=d/masks/a.png", "d/images/c.png=good"}
+    assert_all_accounted_for(found, "d")
+
+
+def test_labels_beside_a_given_folder_of_images_are_read_or_refused():
+    lay_out("d/images/a.png d/images/b.png")
+    Path("d/prices.csv").write_text("class,price\nfirst,9\n")
+    assert len(read_dataset("d/images").classes["good"]) == 2
+    Path("d/train.csv").write_text("ImageId,ClassId,EncodedPixels\na.png,1,29 12\n")
+    with pytest.raises(InputError, match=r"train\.csv may label"):
+        read_dataset("d/images")
+    Path("d/train.csv").write_text("image,x,y,width,height\na.png,20,4,8,8\n")
+    assert read_dataset("d/images").boxes[Path("d/images/a.png")].tolist() == [[20, 4, 8, 8]]
+
+
+def test_pictures_are_not_all_good_beside_what_looks_like_their_masks():
+    lay_out("d/images/a.png d/other/a.png")
+    assert understood(read_dataset("d/images")) == {"d/images/a.png=good"}
+    lay_out("+d/y/a.png")
+    with pytest.raises(InputError, match="d/y looks like masks"):
+        read_dataset("d/images")
+    assert understood(read_dataset("d/images", "d/y")) == {"d/images/a.png=d/y/a.png"}
+
+
+def test_key_points_are_not_taken_for_an_outline():
+    lay_out("d/a.png")
+    Path("d/a.txt").write_text("0 0.5 0.5 0.2 0.2 0.45 0.45")
+    Path("d/data.yaml").write_text("names: [bolt]\nkpt_shape: [1, 2]")
+    with pytest.raises(InputError, match="key points"):
+        read_dataset("d")
+
+
 def test_classes_are_named_through_links_and_dots(monkeypatch):
     lay_out("d/wood/1.png d/wood/old/2.png x/1.png")
     Path("d/brick").symlink_to(Path("x").absolute())
@@ -230,6 +320,7 @@ def test_classes_are_named_through_links_and_dots(monkeypatch):
         ("d/a.png +d/masks/task-7.png", None, "no mask has the stem"),
         ("d/a.png -m/a.png", "m", "no mask marks a defect"),
         ("d/a.png -d/a_mask.png", None, "no mask marks a defect"),
+        ("d/a.png d/masks/a.npy", None, "a.npy may label these pictures"),
         ("d/a.png m/", "m", "m holds no masks"),
         ("d/a.png d/masks/", None, "d/masks holds no masks"),
         ("d/a.png m/a.png", "m", "holds photographs"),

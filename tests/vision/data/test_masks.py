@@ -28,6 +28,12 @@ def once_a_jpeg():
     return PIL.Image.fromarray(cv2.imdecode(encoded[1], cv2.IMREAD_GRAYSCALE))
 
 
+def outlined(ground, mark, outline):
+    grown = cv2.dilate(MARKS, np.ones((7, 7), np.uint8)) > 0
+    colours = np.array([ground, outline, mark], np.uint8)
+    return PIL.Image.fromarray(colours[grown.astype(int) + (MARKS > 0)])
+
+
 def defects(folder, name, mask):
     (folder / "masks").mkdir()
     PIL.Image.fromarray(data.gravel()[: SIZE.height, : SIZE.width]).save(folder / "a.png")
@@ -52,6 +58,8 @@ FORMS = {
     "lossy colours.jpg": coloured((0, 0, 0), (255, 0, 0), (0, 255, 0)),
     "lossy.webp": coloured(0, 255, 255),
     "once a JPEG.png": once_a_jpeg(),
+    "numbers in outlines.png": outlined(0, 15, 255),
+    "VOC.png": outlined((0, 0, 0), (192, 128, 128), (224, 224, 192)),
 }
 
 
@@ -62,10 +70,20 @@ def test_a_mask_marks_the_same_cells_however_it_was_saved(tmp_path, form):
     assert ((found > 0) == (wanted > 0)).all() and np.abs(found - wanted).max() <= 2
 
 
-def test_a_white_defect_may_fill_most_of_its_picture(tmp_path):
-    mask = np.zeros(SIZE[::-1], np.uint8)
-    mask[:, :60] = 255
-    assert (defects(tmp_path, "a.png", PIL.Image.fromarray(mask)) == (mask > 0)).all()
+def covering(columns, level):
+    return PIL.Image.fromarray(np.uint8(level) * (np.indices(MARKS.shape)[1] < columns))
+
+
+@pytest.mark.parametrize(("columns", "level"), [(60, 255), (80, 1)])
+def test_a_defect_may_fill_most_of_its_picture(tmp_path, columns, level):
+    assert defects(tmp_path, "a.png", covering(columns, level)).sum() == columns * SIZE.height
+
+
+def test_a_black_mask_settles_what_is_background(tmp_path):
+    with pytest.raises(InputError, match="could be the defects or the background"):
+        defects(tmp_path, "a.png", covering(80, 255))
+    covering(0, 255).save(tmp_path / "masks" / "a_2.png")
+    assert read_dataset(tmp_path).samples[0].defects(SIZE).sum() == 80 * SIZE.height
 
 
 @pytest.mark.parametrize(

@@ -49,7 +49,7 @@ def command(
     model, bits = settings.model, settings.given.get("pixel_bits")
     if model and simulate:
         raise click.UsageError("for a model, run the Verilog with `simulate --model`")
-    if masks and not (model and model.task == "defects"):
+    if masks and not model:
         raise click.UsageError("--masks goes with the --model of a defect network")
     report: PageReport
     if not model:
@@ -60,7 +60,7 @@ def command(
     elif model.stacks:
         from codifference.analysis.accuracy.theta import measure_theta, read_samples
 
-        theta, data = settings.config(), data_for(model, pictures)
+        theta, data = settings.config(), data_for(model, pictures, masks)
         patches, truth = read_samples(data, theta)
         report = measure_theta(patches, theta, truth)
     else:

@@ -1,7 +1,7 @@
 """Finding the files of boxes, and giving each box to its picture."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
@@ -48,6 +48,15 @@ def take_boxes(inventory: Inventory) -> FoundBoxes:
         for listing in inventory.labels_beside():
             reader.read(listing.others, given=False)
     return reader.finish()
+
+
+def pictures_with_boxes(inventory: Inventory) -> set[Path]:
+    """For data that is read for its masks, so the inventory stays as it is."""
+    try:
+        found = take_boxes(replace(inventory, pictures=dict(inventory.pictures), left_out={}))
+    except InputError:  # Such as the lines and brush strokes that the masks were made from.
+        return set()
+    return {picture for picture, sample in found.samples.items() if sample.located}
 
 
 class _Reader:

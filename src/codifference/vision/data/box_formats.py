@@ -104,10 +104,13 @@ def class_names(path: Path) -> list[str] | None:
     import yaml
 
     try:
-        names = yaml.safe_load(read_text(path))["names"]
-        return [str(names[number]) for number in range(len(names))]
+        stored = yaml.safe_load(read_text(path))
+        names = [str(stored["names"][number]) for number in range(len(stored["names"]))]
     except (yaml.YAMLError, LookupError, TypeError):
         return None
+    if "kpt_shape" in stored:  # Its lines would pass for the corners of outlines.
+        raise _other_shape(path, "set of key points")
+    return names
 
 
 def _table(path: Path, meant: bool) -> BoxFile | None:

@@ -176,7 +176,11 @@ _WITHOUT_LABEL = {
         "needs a folder of pictures for each of at least two classes; for good pictures alone, "
         "train with --method network",
     ),
-    "defects": ("not known to be good or defective", "has no picture known to be good or bad"),
+    "defects": (
+        "not known to be good or defective",
+        "has no picture known to be good or bad; put them in folders named good and bad, or give "
+        "masks",
+    ),
     "boxes": (
         "in no file of boxes",
         "marks no box, in a boxes.csv (columns image, x, y, width, height) or in a file of VOC, "

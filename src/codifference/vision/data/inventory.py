@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 from pathlib import Path
 from typing import Self
 
 from codifference.support.errors import InputError
-from codifference.support.folders import Listing, list_folder, subfolders
+from codifference.support.folders import SUFFIXES, Listing, list_folder, subfolders
 from codifference.vision.data.box_formats import BOX_SUFFIXES, YAML_SUFFIXES
 from codifference.vision.data.dataset import LeftOut
 from codifference.vision.data.names import (
@@ -66,10 +67,24 @@ class Inventory:
             self.left_out[reason] = list(dict.fromkeys(self.left_out.get(reason, []) + files))
 
     def labels_beside(self) -> list[Listing]:
-        """The folders of labels that belong to a given `images`, `test` or `test/cut`."""
-        folders = {folder for path in self.given if path.is_dir() for folder in _beside(path)}
-        beside = (f for f in sorted(folders) if not any(_overlap(f, at) for at in self.given))
-        return [list_folder(folder) for folder in beside]
+        """The labels that belong to a given `images`, `test` or `test/cut`, but lie outside it."""
+        given = [path for path in self.given if path.is_dir()]
+        folders = {folder for path in given for folder in _folders_beside(path)}
+        files = {file for path in given for file in _files_beside(path)}
+
+        def outside(paths: set[Path]) -> list[Path]:
+            return [p for p in sorted(paths) if not any(_overlap(p, at) for at in self.given)]
+
+        return [*map(list_folder, outside(folders)), Listing([], outside(files), [], [])]
+
+    def pictures_beside(self) -> dict[Path, list[Path]]:
+        """The pictures directly in each neighbour of a given `images` or `test`."""
+        parts = (path for path in self.given if _holds_part_of_a_set(absolute_parts(path)[-1]))
+        return {
+            folder: sorted(f for f in folder.glob("[!.]*") if f.suffix.lower() in SUFFIXES)
+            for path in parts
+            for folder in subfolders(parent_of(path))
+        }
 
 
 def may_hold_boxes(path: Path) -> bool:
@@ -86,8 +101,19 @@ def _overlap(first: Path, second: Path) -> bool:
     return all(a == b for a, b in zip(absolute_parts(first), absolute_parts(second), strict=False))
 
 
-def _beside(folder: Path) -> Iterator[Path]:
+def _holds_part_of_a_set(name: str) -> bool:
+    return says_pictures(name) or bool(plain_split(name))
+
+
+def _folders_beside(folder: Path) -> Iterator[Path]:
     for name in absolute_parts(folder)[:0:-1][:_LEVELS_UP]:
         folder = parent_of(folder)
-        if says_pictures(name) or plain_split(name):
+        if _holds_part_of_a_set(name):
             yield from (other for other in subfolders(folder) if says_labels(other.name))
+
+
+def _files_beside(folder: Path) -> Iterator[Path]:
+    """Such as the one `annotations.json` of a set."""
+    for _ in takewhile(_holds_part_of_a_set, absolute_parts(folder)[:0:-1]):
+        folder = parent_of(folder)
+        yield from filter(Path.is_file, filter(may_hold_boxes, folder.glob("[!.]*")))

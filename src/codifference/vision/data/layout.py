@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cache, cached_property
+from itertools import chain
 from pathlib import Path
 
 from codifference.support.folders import STACKS, subfolders
@@ -9,9 +10,12 @@ from codifference.vision.data.inventory import parent_of
 from codifference.vision.data.names import (
     DEFECT,
     GOOD,
+    TRAIN,
+    VALIDATION,
     absolute_parts,
+    may_be_good,
+    place,
     plain_split,
-    says_unsorted,
     split_word,
     splits_among,
     verdicts_among,
@@ -55,21 +59,29 @@ class Layout:
 
     @cached_property
     def verdicts(self) -> dict[Path, str | None]:
-        """`good` or `defect`, by the deepest folder that is named so, or lies beside `good`."""
+        """`good` or `defect`, by the deepest folder that is named so, or lies beside `good`.
+
+        A bad folder with a good one beside it outranks a lone good one, so `bad/normal` is bad.
+        """
         named = {above: verdicts_among(names) for above, names in self._children.items()}
         named[()] = self._beside_given | named.get((), {})
 
         @cache
-        def verdict(trail: Trail) -> str | None:
+        def verdict(trail: Trail, outer: str | None) -> str | None:
             levels = [(named[trail[:n]], trail[n]) for n in reversed(range(len(trail)))]
-            for verdicts, name in levels:
-                if name in verdicts:
-                    return verdicts[name]
+            paired = (level.get(name) for level, name in levels if _has_both(level))
+            if next(filter(None, paired), outer) == DEFECT:
+                return DEFECT
+            own = (level.get(name) for level, name in levels)
             # Beside `good` alone, each other folder is a kind of defect.
-            kinds = (n for v, n in levels if set(v.values()) == {GOOD} and not says_unsorted(n))
-            return DEFECT if any(kinds) else None
+            kinds = (
+                DEFECT
+                for level, name in levels
+                if set(level.values()) == {GOOD} and not may_be_good(name)
+            )
+            return next(filter(None, chain(own, kinds)), outer)
 
-        return {picture: verdict(trail) for picture, trail in self.trails.items()}
+        return {p: verdict(trail, self._above_given[p]) for p, trail in self.trails.items()}
 
     @cached_property
     def class_entries(self) -> dict[Path, Path]:
@@ -78,7 +90,8 @@ class Layout:
         Several paths that were given are classes themselves, unless they are splits.
         """
         tops = self._children.get((), ())
-        parted = all(split_word(top) and (top,) in self._children for top in tops)
+        splits = {*filter(split_word, tops), *self._splits_below.get((), ())}
+        parted = all(top in splits and (top,) in self._children for top in tops)
         if len(set(self.pictures.values())) > 1 and not parted:
             return dict(self.pictures)
         return dict(sorted(self._entries().items(), key=lambda pair: pair[1].name))
@@ -118,11 +131,35 @@ class Layout:
 
     @cached_property
     def _splits_below(self) -> dict[Trail, dict[str, str]]:
-        return {above: splits_among(names) for above, names in self._children.items()}
+        return {
+            above: splits_among(names) or self._mirrored_splits(above)
+            for above, names in self._children.items()
+        }
+
+    def _mirrored_splits(self, above: Trail) -> dict[str, str]:
+        """Beside `train`, folders of any name are splits if they have the same sub-folders."""
+        names = self._children[above]
+        inside = [set(place(*self._children.get((*above, name), ()))) for name in names]
+        splits = {name: plain_split(name) or VALIDATION for name in names}
+        return splits if TRAIN in splits.values() and set.intersection(*inside) else {}
 
     @property
     def has_good_beside(self) -> bool:
-        return GOOD in self._beside_given.values()
+        return GOOD in self._beside_given.values() or any(self._above_given.values())
+
+    @cached_property
+    def _above_given(self) -> dict[Path, str | None]:
+        """A given `NG/dent` is defective if there is an `OK` beside `NG`."""
+
+        @cache
+        def verdict(folder: Path) -> str | None:
+            for name in absolute_parts(folder)[-2:-4:-1]:
+                folder = parent_of(folder)
+                if verdicts_among([name]) and _has_both(level := _verdicts_beside(folder)):
+                    return level.get(name)
+            return None
+
+        return {p: verdict(p.parent if p == given else given) for p, given in self.pictures.items()}
 
     @cached_property
     def _beside_given(self) -> dict[str, str]:
@@ -131,6 +168,13 @@ class Layout:
         for given in set(self.pictures.values()) - set(self.pictures):
             *_, split, name = "", *absolute_parts(given)
             if plain_split(split) or verdicts_among([name]):
-                above = parent_of(given)
-                found |= verdicts_among([folder.name for folder in subfolders(above)] or [""])
+                found |= _verdicts_beside(given)
         return found
+
+
+def _verdicts_beside(folder: Path) -> dict[str, str]:
+    return verdicts_among([other.name for other in subfolders(parent_of(folder))] or [""])
+
+
+def _has_both(verdicts: Mapping[str, str]) -> bool:
+    return set(verdicts.values()) == {GOOD, DEFECT}

@@ -1,6 +1,5 @@
 """Telling masks from photographs, and giving each to its picture."""
 
-import re
 from collections.abc import Collection, Mapping, Sequence
 from functools import cache
 from itertools import filterfalse
@@ -16,6 +15,7 @@ from codifference.vision.data.names import (
     absolute_parts,
     beginnings,
     label_words,
+    numberless,
     place,
     says_labels,
 )
@@ -52,7 +52,7 @@ def take_masks(inventory: Inventory, folder: Path | None) -> dict[Path, Path | N
 def masks_beside(inventory: Inventory) -> dict[Path, Path | None]:
     """Masks that were not given, in a parallel tree. Those of other pictures do not matter."""
     owners: dict[Path, Path | None] = {}
-    for listing in inventory.labels_beside():
+    for listing in (listing for listing in inventory.labels_beside() if listing.pictures):
         pairing = _pairing(inventory)
         paired = {
             mask: picture
@@ -68,8 +68,7 @@ def leave_out_previews(inventory: Inventory, masked: Collection[Path | None]) ->
     previews = [
         picture
         for picture, given in inventory.pictures.items()
-        if any(map(says_labels, picture.parts[len(given.parts) : -1]))
-        or (masked and says_labels(picture.stem))
+        if any(map(says_labels, (*picture.parts[len(given.parts) : -1], picture.stem)))
     ]
     if len(previews) < len(inventory.pictures) and not any(p in masked for p in previews):
         inventory.leave_out(previews, "as photographs that are named as masks")
@@ -84,22 +83,23 @@ def refuse_unnamed_masks(inventory: Inventory) -> None:
         below = picture.parts[len(given.parts) : -1]
         if below and picture.suffix.lower() not in _NEVER_MASKS:
             tops.setdefault(given / below[0], []).append(picture)
-    if len(inventory.given) > 1 or not 1 < len(tops) <= _MOST_PARALLEL_FOLDERS:
+    others = tops or inventory.pictures_beside()
+    if len(inventory.given) > 1 or not 1 < len(others) <= _MOST_PARALLEL_FOLDERS:
         return
-    stems = {top: {folded(file.stem): file for file in files} for top, files in tops.items()}
-    for top, files in tops.items():
+    given_files = tops or {inventory.given[0]: [*inventory.pictures]}
+    stems = {top: {folded(f.stem): f for f in files} for top, files in given_files.items()}
+    for top, files in others.items():
         few = spread(files, 5)
         names = [key for file in few for key in (folded(file.stem), *beginnings(folded(file.stem)))]
         twins = [
             own[key] for other, own in stems.items() if other != top for key in names if key in own
         ]
-        if twins and _flatter(few, twins):
-            shares = [ground_share(file) for file in few]
-            if 0.7 < min(shares) < 1:
-                raise InputError(
-                    f"{top} looks like masks of pictures such as {twins[0]}; if so, give it with "
-                    "--masks, and if it is a class, name the class folders one by one"
-                )
+        if twins and _flatter(few, twins) and 0.7 < min(map(ground_share, few)) < 1:
+            as_class = "if it is a class, name the class folders one by one"
+            raise InputError(
+                f"{top} looks like masks of pictures such as {twins[0]}; if so, give it with "
+                f"--masks, and {as_class if tops else 'if not, move it'}"
+            )
 
 
 def _masks_among(pictures: Mapping[Path, Path], *, several: bool) -> list[Path]:
@@ -131,7 +131,7 @@ def _masks_among(pictures: Mapping[Path, Path], *, several: bool) -> list[Path]:
                 continue
             for key in (stem, *beginnings(stem)):
                 if others := [other for other in by_stem.get((folder, key), ()) if other != file]:
-                    ending = _numberless(stem[len(key) :])
+                    ending = numberless(stem[len(key) :])
                     derived.setdefault((ending, suffix), {})[file] = others[0]
                     break
 
@@ -140,7 +140,7 @@ def _masks_among(pictures: Mapping[Path, Path], *, several: bool) -> list[Path]:
         if _flatter([*pairs], [*pairs.values()]):
             folders = {file.parent for file in pairs}
             alike = (f for f in stills if f.suffix.lower() == suffix and f.parent in folders)
-            orphans = (f for f in alike if _numberless(folded(f.stem)).endswith(ending))
+            orphans = (f for f in alike if numberless(folded(f.stem)).endswith(ending))
             masks |= {file for file in orphans if file in pairs or flatness([file])}
     return [file for file in stills if file in masks]
 
@@ -185,7 +185,3 @@ def _pairing(inventory: Inventory) -> Pairing:
 def _flatter(files: Sequence[Path], others: Sequence[Path]) -> bool:
     """Pictures of a plain surface can be nearly as flat as their masks."""
     return bool(own := flatness(files)) and (own or 0) > (flatness(others) or 0)
-
-
-def _numberless(text: str) -> str:
-    return re.sub(r"\d+", "", text)

@@ -22,9 +22,14 @@ BLACK: Colour = (0, 0, 0)
 _LOSSY = {".jpg", ".jpeg", ".jpe", ".jfif", ".jif", ".avif"}
 # In levels of 255: what compression can add to a flat ground, and how far from a mark, in pixels.
 _RIPPLE, _RIPPLE_REACH = 24, 16
-# Another colour than black is the ground of a set of masks if it covers this share of them.
+# Another colour than black may be the background of a set of masks if it covers this share of them,
 _MOSTLY = 0.75
+# and surely is if black has no more than the rest of this share.
 _NEARLY_ALL = 0.9
+# Levels up to this are too dark to be seen, so they are numbers of classes.
+_LAST_CLASS = 31
+# Pascal VOC outlines each object with the index 255, which its palette shows in this colour.
+_VOC_OUTLINE = (224, 224, 192)
 
 
 class MaskFile(NamedTuple):
@@ -42,7 +47,7 @@ class MaskFile(NamedTuple):
         marks = contrast > 0
         if marks.any() and (_is_lossy(self.path) or _has_ripples(contrast)):
             marks = _without_ripples(contrast, levels, self)
-        if _NEARLY_ALL < marks.mean() < 1:
+        if _NEARLY_ALL < marks.mean() < 1 and contrast.max() > _LAST_CLASS:
             raise InputError(
                 f"the mask {self.path} marks nearly all of its picture; is it inverted, unlike the "
                 "others?"
@@ -55,11 +60,23 @@ def common_ground(paths: Sequence[Path]) -> Colour:
     shares: Counter[Colour] = Counter()
     for path in spread(paths, 16):
         with suppress(InputError, OSError):  # Whoever reads it for its marks will say so.
-            shares.update(dict(_colour_shares(_levels(path))))
+            shares.update(own := dict(_colour_shares(_levels(path))))
+            if own.keys() == {BLACK}:
+                return BLACK
     if not shares:
         return BLACK
-    ((commonest, share),) = shares.most_common(1)
-    return BLACK if BLACK in shares and share < _MOSTLY * shares.total() else commonest
+    ((commonest, most),) = shares.most_common(1)
+    share, black = most / shares.total(), shares[BLACK] / shares.total()
+    if black and share < _MOSTLY:
+        return BLACK
+    if black <= 1 - _NEARLY_ALL:
+        return commonest
+    if max(commonest) <= _LAST_CLASS:
+        return BLACK
+    raise InputError(
+        f"{share:.0%} of masks such as {paths[0]} is of the colour {commonest}, which could be the "
+        "defects or the background; save them with 0 for background and 1 for a defect"
+    )
 
 
 def flatness(paths: Sequence[Path]) -> int | None:
@@ -102,11 +119,26 @@ def _levels(path: Path) -> Image:
     """On a clear layer, whatever was painted counts, even in black."""
     levels, alpha = read_image(path), read_alpha(path)
     if alpha is None or alpha.min() > 0:
-        return levels
+        return _without_outlines(levels)
     painted = levels[alpha > 0]
     # Unless it is black and white itself, with a few clear pixels.
     opaque = 2 * len(painted) > alpha.size and (painted != painted[0]).any()
     return levels if opaque else alpha
+
+
+def _without_outlines(levels: Image) -> Image:
+    """VOC and its like part each object from the background by a band that means `unknown`."""
+    if levels.ndim == 3:
+        outline = levels[..., 2] == _VOC_OUTLINE[2]
+        outline[outline] = (levels[outline] == _VOC_OUTLINE).all(axis=1)
+        return levels * ~outline[..., None] if outline.any() else levels
+    inner = levels * (levels != 255)
+    if not 0 < inner.max() <= _LAST_CLASS:
+        return levels
+    marks, ground = inner > 0, levels == 0
+    touching = (marks[:, 1:] & ground[:, :-1]) | (marks[:, :-1] & ground[:, 1:])
+    enclosed = 10 * touching.sum() < marks.any(axis=1).sum()
+    return inner if enclosed else levels
 
 
 def _colour_shares(levels: Image) -> list[tuple[Colour, float]]:

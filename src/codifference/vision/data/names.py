@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Collection
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 
 from codifference.support.folders import folded
@@ -17,15 +18,15 @@ _LABELS = re.compile(r"(mask|label|annotation|segmentation)s?|seg|gt|(ground)?tr
 _KINDS = {"class", "object", "binary", "pixel"}
 _THINGS = re.compile(r"(part|sample)s|data|set")
 _SPLITS = {
-    **dict.fromkeys(("train", "training"), TRAIN),
-    **dict.fromkeys(("val", "valid", "validation"), VALIDATION),
-    **dict.fromkeys(("test", "testing"), TEST),
+    **dict.fromkeys(("train", "training", "trainset", "trainval"), TRAIN),
+    **dict.fromkeys(("val", "valid", "validation", "valset", "eval"), VALIDATION),
+    **dict.fromkeys(("test", "testing", "testset"), TEST),
 }
 _FLAW = r"(defect(s|ive)?|anomal(y|ies|ous)|flaw(s|ed)?|fault[sy]?|damaged?)"
 _VERDICTS = {
     GOOD: re.compile(
-        rf"good|ok(ay)?|normal|nominal|pass(ed)?|accept(ed)?|free|io|{_FLAW}(free|less)"
-        rf"|(no[nt]?|un|without)({_FLAW}|crack(s|ed)?)"
+        rf"good|ok(ay)?|normal|nominal|intact|pass(ed)?|accept(ed)?|free|io"
+        rf"|{_FLAW}(free|less)|(no[nt]?|un|without)({_FLAW}|crack(s|ed)?)"
     ),
     DEFECT: re.compile(
         rf"bad|ng|nok|ko|nio|abnormal|fail(ed)?|reject(s|ed)?|no[nt]?(good|ok)|{_FLAW}"
@@ -94,6 +95,17 @@ def beginnings(stem: str) -> list[str]:
     return [stem[: gap.start()] for gap in re.finditer(r"(?<=.)[\W_]+(?=.)", stem)][::-1]
 
 
+def numberless(text: str) -> str:
+    return re.sub(r"\d+", "", text)
+
+
+def shared_ending(stems: Collection[str]) -> str:
+    """The last words of all these stems, such as `_sat`, if they have any in common."""
+    first, *others = stems
+    endings = (first[word.start() :] for word in re.finditer(r"[\W_]+[^\W\d_]", first))
+    return next((end for end in endings if others and all(s.endswith(end) for s in others)), "")
+
+
 def split_word(name: str) -> str | None:
     """The split that any word of a name stands for, as in `instances_val2017`."""
     return next((_SPLITS[word] for word in words(name) if word in _SPLITS), None)
@@ -129,8 +141,26 @@ def verdicts_among(names: Collection[str]) -> dict[str, str]:
     }
 
 
-def says_unsorted(name: str) -> bool:
-    return bool(_UNSORTED.fullmatch(_letters(name)))
+def may_be_good(name: str) -> bool:
+    """Whether a folder beside `good`, such as `unsorted` or `good_night`, is no kind of defect."""
+    return bool(_UNSORTED.fullmatch(_letters(name))) or GOOD in _verdicts_in(words(name))
+
+
+def named_defective(stems: Collection[str]) -> set[str]:
+    """Those such as `07_NG`. Words that all of them have say nothing."""
+    told = {stem: words(stem) for stem in stems}
+    shared = set.intersection(*map(set, told.values())) if told else set()
+    return {
+        stem
+        for stem, own in told.items()
+        if _verdicts_in([word for word in own if word not in shared]) == {DEFECT}
+    }
+
+
+def _verdicts_in(found: list[str]) -> set[str]:
+    """What any word says, alone or with the next, as in `no_defect`."""
+    phrases = (*found, *map("".join, pairwise(found)))
+    return {kind for kind, pattern in _VERDICTS.items() if any(map(pattern.fullmatch, phrases))}
 
 
 def _letters(name: str, ignored: Collection[str] = ()) -> str:

@@ -9,7 +9,9 @@ from codifference.support.folders import folded
 from codifference.vision.data.names import (
     absolute_parts,
     beginnings,
+    numberless,
     place,
+    shared_ending,
     split_word,
     subject,
     without_label_word,
@@ -40,6 +42,19 @@ class Pairing:
     @cached_property
     def _by_subject(self) -> Index:
         return self._index(lambda picture: [subject(picture.stem)])
+
+    @cached_property
+    def _by_short_stem(self) -> Index:
+        """Without the ending that a folder's pictures share, which their masks may not have."""
+        stems: dict[Path, list[str]] = {}
+        for picture in self.pictures:
+            stems.setdefault(picture.parent, []).append(folded(picture.stem))
+        endings = {folder: shared_ending(own) for folder, own in stems.items()}
+        return self._index(lambda p: [folded(p.stem).removesuffix(endings[p.parent])])
+
+    @cached_property
+    def _name_patterns(self) -> set[str]:
+        return {numberless(folded(picture.stem)) for picture in self.pictures}
 
     def by_stem(self, label: Path, where: Place, *, strict: bool = False) -> Path | None:
         """The picture that has the stem of `label`, which lies at the place `where`."""
@@ -77,14 +92,16 @@ class Pairing:
 
     def _names(self, label: Path, where: Place) -> Iterator[tuple[Index, str, Place]]:
         """What the picture may be called, the surest first."""
-        stem = folded(label.stem)
-        for key in filter(None, (stem, without_label_word(stem))):
+        stem, bare = folded(label.stem), without_label_word(label.stem)
+        for key in filter(None, (stem, bare)):
             yield self.by_name, key, where
         for folder in absolute_parts(label.parent)[:-3:-1]:
             if where and place(folder) == where[-1:]:
                 yield self.by_name, folded(folder), where[:-1]
-        for key in beginnings(stem):
-            yield self.by_name, key, where
+        # Among pictures such as `1_3`, the mask `1_2` has lost its own, and is not that of `1`.
+        if numberless(bare) not in self._name_patterns:
+            for index in (self.by_name, self._by_short_stem):
+                yield from ((index, key, where) for key in (stem, *beginnings(stem)))
         about = subject(label.stem)
         yield self._by_subject, about, where
         if not about and where:  # Called just `mask`, in a folder with one picture.

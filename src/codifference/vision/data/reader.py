@@ -71,7 +71,7 @@ def read_dataset(
     if task == "classes":  # A class may be called `masks`, and look like them.
         owners = {mask: picture for mask, picture in owners.items() if picture}
         inventory.pictures = {p: given for p, given in everything.items() if p not in owners}
-    elif task == "defects" and not boxed.samples:
+    elif task == "defects" and owners:
         leave_out_previews(inventory, set(owners.values()))
 
     layout, notes = Layout(inventory.pictures), list(boxed.notes)
@@ -112,8 +112,8 @@ def _task_of_folders(layout: Layout, good_is_a_class: bool) -> str:
     classed = (p for p, entry in layout.class_entries.items() if good_is_a_class or entry != p)
     said = {(classes[p], verdicts[p]) for p in classed if layout.splits[p] in learnt}
     count, kinds = len({name for name, _ in said}), set(verdicts.values())
-    # One class that is called `damaged` among many is a class.
-    if GOOD not in kinds and (DEFECT not in kinds or count > 2):
+    # The folders in `defects` are classes, and so is one called `damaged` among many.
+    if GOOD not in kinds and (kinds != {DEFECT, None} or count > 2):
         return "classes" if count > 1 or good_is_a_class else "defects"
     return "classes" if good_is_a_class and len(said) == count > 1 else "defects"
 
