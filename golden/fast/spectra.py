@@ -9,12 +9,9 @@ once, with the batch as the innermost axis, so that each vector lane takes one m
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
 from codifference.golden.fast.compiled import compiled
-
-Floats = NDArray[np.float64]
-Indices = NDArray[np.intp]
+from codifference.support.arrays import Floats, Indices
 
 BATCH = 32
 _MAX_SWEEPS = 40

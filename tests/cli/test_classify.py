@@ -168,8 +168,7 @@ def test_a_picture_of_another_depth_gets_the_right_class_or_none(cli, tmp_path):
         )
     cli("train", tmp_path / "known", "-o", model := tmp_path / "m.npz")
     write_image(low := tmp_path / "low.png", data.gravel()[300:] * np.uint16(16))
-    refused = cli("classify", model, low)
-    assert (refused.status, "--pixel-bits 12" in refused.err) == (2, True)
+    assert classes(cli, model, low) == ["unknown"]
     assert classes(cli, model, low, "--pixel-bits", 12) == ["gravel"]
     write_image(low, data.gravel()[300:])
     assert classes(cli, model, low) == ["gravel"]

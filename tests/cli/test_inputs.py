@@ -132,9 +132,9 @@ def test_a_model_gets_pictures_on_its_own_scale():
         assert np.array_equal(given(pixels, 16, told=12), high)
     assert np.array_equal(given(low, 16, told=16), low)
     assert np.array_equal(given(low, 8, told=12), EIGHT[0])
-    for bits in (8, 16):
-        with pytest.raises(cd.InputError, match="--pixel-bits 12"):
-            given(low, bits)
+    assert np.array_equal(given(low, 16), low)
+    with pytest.raises(cd.InputError, match="--pixel-bits 12"):
+        given(low, 8)
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from codifference.golden.theta_model import ThetaModel
 from codifference.support.images import write_image
 from codifference.vision.decisions import Decisions
 from codifference.vision.model import Model, Trained
+from codifference.vision.network.frames import TrainingFrames
 
 QUICK = {"network": {"steps": 100, "hidden": 4}, "theta": {"trials": 5}}
 
@@ -58,12 +59,36 @@ def test_a_network_reads_16_bit_files_as_it_was_trained_to(cli, tmp_path, scale,
     assert cli("evaluate", path, old).status == cli("accuracy", old, "--model", path).status == 0
 
 
-def test_a_dark_file_among_full_ones_is_just_dark_and_many_refusals_are_one_short_line(
-    cli, tmp_path
-):
-    cli("train", lay_out(tmp_path / "old", range(3), np.uint16(257)), "-o", model := tmp_path / "m")
-    dark = lay_out(tmp_path / "dark", range(15), np.uint16(16))
-    refused = cli("classify", model, dark)
+@pytest.mark.parametrize("method", ["discriminant", "knn", "theta", "detector", "network"])
+def test_a_model_of_16_bit_files_takes_darker_ones_as_they_are(cli, tmp_path, method):
+    old, dark = lay_out(tmp_path / "old", range(3), np.uint16(257)), tmp_path / "dark"
+    if method == "detector":
+        rows = "".join(f"brick/{number}.png,8,8,16,16\n" for number in range(2))
+        (old / "boxes.csv").write_text(f"image,x,y,width,height\n{rows}")
+    cd.train(old, method=method, **QUICK.get(method, {})).model.save(path := tmp_path / "m.npz")
+    assert len(cd.load_model(path).training_set.fingerprints) == (2 if method == "detector" else 6)
+    lay_out(dark, range(2), np.uint16(9))
+    command = ("detect", "--min-score", 0, "--model") if method == "detector" else ("classify",)
+    plain = cli(*command, path, dark, "--json")
+    assert plain.status == 0
+    assert plain.out == cli(*command, path, dark, "--json", "--pixel-bits", 16).out
+
+
+def test_a_transformer_of_16_bit_pictures_takes_darker_ones_as_they_are():
+    full, dark = ([crop("grass", 0) * np.uint16(scale)] for scale in (257, 9))
+    found = cd.DescriptorTransformer().fit(full).transform(dark)
+    assert np.array_equal(found, cd.describe(dark[0]))
+
+
+def test_many_refusals_are_one_short_line(cli, tmp_path):
+    cli("train", lay_out(tmp_path / "old", range(3)), "-o", model := tmp_path / "m")
+    refused = cli("classify", model, lay_out(tmp_path / "deep", range(15), np.uint16(15)))
     assert refused.status == 2 and "30 failed" in refused.err and "and 26 more" in refused.err
     assert refused.err.count("--pixel-bits 12") == 1
-    assert cli("classify", model, dark, tmp_path / "old").status == 0
+
+
+@pytest.mark.parametrize(("pixel_format", "first"), [("rgb565-le", "r"), ("yuyv", "i")])
+def test_a_network_learns_colour_if_its_camera_gives_colour(tmp_path, pixel_format, first):
+    write_image(tmp_path / "a.png", data.astronaut()[:32, :32])
+    frames = TrainingFrames(cd.read_dataset(tmp_path), {"pixel_format": pixel_format})
+    assert frames.config.features[0] == first

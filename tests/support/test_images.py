@@ -11,6 +11,7 @@ from PIL import Image, ImageOps
 
 import codifference as cd
 from codifference import InputError
+from codifference.support.frames import Pictures
 from codifference.support.images import decode, read_frames, read_image, write_image
 
 DEEP = np.random.default_rng(8).integers(0, 2**16, (40, 56, 3), np.uint16)
@@ -199,6 +200,7 @@ def test_a_y4m_file_that_is_cut_within_a_frame_is_refused(tmp_path, missing):
     path.write_bytes(whole[:-missing])
     with pytest.raises(InputError, match="damaged picture: it is cut off at frame 3"):
         list(read_frames(path))
+    assert [frame.page for frame in Pictures([path], batch=True)] == [0, 1, 2]
 
 
 @pytest.mark.parametrize("mode", ["P", "CMYK", "LA", "1", "YCbCr", "RGBA"])

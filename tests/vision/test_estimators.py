@@ -118,7 +118,5 @@ def test_bad_input_is_named(patches):
         DescriptorTransformer().fit(pictures.astype(np.uint16)).transform(pictures)
     with pytest.raises(cd.InputError, match="one picture"):
         DescriptorTransformer().fit(pictures).transform(data.astronaut())
-    with pytest.raises(cd.InputError, match="low 12 of its 16"):
-        DescriptorTransformer().fit(pictures * np.uint16(256)).transform(pictures * np.uint16(16))
     with pytest.raises(cd.InputError, match="neighbours"):
         NeighboursClassifier(9).fit(np.zeros((3, 2, 2)), names[:3])

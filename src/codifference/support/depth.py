@@ -16,12 +16,6 @@ class FileDepth(NamedTuple):
 
     file_bits: int | None = None  # None for the model's own depth
     in_high_bits: bool = False
-    # The least `used_bits` among them. A 16-bit picture that uses fewer must state its depth.
-    darkest: int = 16
-
-    @property
-    def doubts_dark(self) -> bool:
-        return self.file_bits == 16 and self.darkest > 0
 
 
 def used_bits(pixels: Integers) -> int:
@@ -94,7 +88,5 @@ def for_model(pixels: Integers, stated: int | None, bits: int, trained: FileDept
                 f"give its depth with --pixel-bits {used_bits(pixels)}"
             )
         pixels = as_stated(pixels, depth, shifted)
-    elif stated is None and used_bits(pixels) < trained.darkest:
-        require_full([pixels], "the picture")
     scaled = pixels.astype(np.uint16) << bits - depth if bits > depth else pixels >> depth - bits
     return scaled.astype(np.uint8 if bits == 8 else np.uint16, copy=False)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from functools import cached_property
-from itertools import chain, pairwise
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple, Self, TypeVar
 
@@ -71,7 +71,7 @@ class Pictures:
         self.sources: list[tuple[Path, int]] = []
         self.keeps_fingerprints = False
         self.fingerprints: dict[tuple[Path, int], int] = {}  # By file and page.
-        self._assumes_full = self._met_unstated = False
+        self._met_unstated = False
 
     def __iter__(self) -> Iterator[Frame]:
         return (frame for frame, _ in self.each(lambda frame: None))
@@ -118,21 +118,15 @@ class Pictures:
             depth.require_full(self._unstated(), source, either_end=either_end)
         return self
 
-    def assume_full(self) -> Self:
-        """If any frame that states no depth uses all its 16 bits, the others are just dark."""
-        full = (depth.used_bits(pixels) == 16 for pixels in self._unstated())
-        self._assumes_full = self.bits is None and any(full)
-        return self
-
     def keep_fingerprints(self) -> Self:
         """Note the `fingerprint` of each frame from now on. Call it before any is read."""
         self.keeps_fingerprints = True
         return self
 
-    def file_depth(self, darkest: int) -> depth.FileDepth:
+    def file_depth(self) -> depth.FileDepth:
         """How the files held their data, once they have been read."""
         bits = self.bits or (16 if self._met_unstated else self.first.depth)
-        return depth.FileDepth(bits, self._met_unstated and self._in_high_bits, darkest)
+        return depth.FileDepth(bits, self._met_unstated and self._in_high_bits)
 
     def _frames(self) -> Iterator[Frame]:
         for path in self.files:
@@ -142,20 +136,17 @@ class Pictures:
                 yield first._replace(number=start)
                 continue
             with self.attempt(path), closing(decode(path)) as pages:
-                for page, (this, following) in enumerate(pairwise(chain(pages, [None]))):
-                    assert this
-                    pixels, bits = this
+                opening = list(islice(pages, 2))
+                alone = len(opening) == 1
+                for page, (pixels, bits) in enumerate(chain(opening, pages)):
                     self._met_unstated |= bits is None
                     if self.keeps_fingerprints and (path, page) not in self.fingerprints:
                         self.fingerprints[path, page] = fingerprint(pixels)
-                    if self._assumes_full:
-                        bits = bits or 16
                     if self.bits:
                         with naming(path):
                             shifted = bits is None and self._in_high_bits
                             pixels, bits = depth.as_stated(pixels, self.bits, shifted), self.bits
                     self.sources.append((path, page))
-                    alone = not page and not following
                     yield Frame(path, page, start + page, alone, pixels, bits, bool(self.bits))
             if len(self.sources) == start:  # A lost picture keeps its number.
                 self.sources.append((path, 0))

@@ -85,6 +85,5 @@ def _training_set(archive: Archive) -> TrainingSet:
     depth = FileDepth(
         stored["file_bits"] and whole_number("file_bits", stored["file_bits"], 8, 16),
         bool(stored["in_high_bits"]),
-        whole_number("darkest", stored["darkest"], 0, 16),
     )
     return TrainingSet.of(archive.arrays.get(_FINGERPRINTS, ()), depth)

@@ -1,14 +1,14 @@
 """A trained detector of one kind of object.
 
 A linear filter on the grid of cell descriptors proposes boxes at every scale. One small network
-then moves each box onto the object, and another judges it.
+then moves each box onto the object, and another scores it.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -60,13 +60,21 @@ class Proposer:
         return best_candidates(at_size, list(sizes), count)[0]
 
 
+_STORED_PARTS: dict[str, type[Any]] = {
+    "window": CellWindow,
+    "proposer": Proposer,
+    "mover": Perceptron,
+    "judge": Perceptron,
+}
+
+
 @dataclass(frozen=True, eq=False)
 class Detector(Model):
     config: Config
     window: CellWindow
     proposer: Proposer
     mover: Perceptron
-    judge: Perceptron
+    scorer: Perceptron
     training_set: TrainingSet = field(default_factory=TrainingSet)
     task, classes = "boxes", ("object",)
 
@@ -81,7 +89,7 @@ class Detector(Model):
             pyramid = Pyramid(pixels, self.config)
             boxes = self.proposer.propose(pyramid, self.window, search, count)
             boxes = refined(pyramid, self.window, self.mover, boxes)
-            odds = self.judge(self.window.vectors(pyramid, boxes))[:, 0]
+            odds = self.scorer(self.window.vectors(pyramid, boxes))[:, 0]
             return search.select(boxes, logistic(odds.astype(float)), pyramid.frame), None
 
         return find
@@ -97,25 +105,23 @@ class Detector(Model):
 
     def save(self, path: Path | str) -> None:
         arrays: dict[str, Values] = {}
-        for name in ("window", "proposer", "mover", "judge"):
-            arrays |= record_arrays(name, getattr(self, name))
+        parts = (self.window, self.proposer, self.mover, self.scorer)
+        for name, part in zip(_STORED_PARTS, parts, strict=True):
+            arrays |= record_arrays(name, part)
         metadata = {"config": config_to_toml(self.config)}
         write_model(path, KIND, VERSION, metadata, arrays, self.training_set)
 
     @classmethod
     def load(cls, path: Path | str) -> Self:
         with opened_model(path, KIND, VERSION) as (archive, training_set):
-            model = cls(
-                config_from_toml(archive.metadata["config"]),
-                stored_record(archive, "window", CellWindow),
-                stored_record(archive, "proposer", Proposer),
-                stored_record(archive, "mover", Perceptron),
-                stored_record(archive, "judge", Perceptron),
-                training_set,
+            config = config_from_toml(archive.metadata["config"])
+            window, proposer, mover, scorer = (
+                stored_record(archive, name, kind) for name, kind in _STORED_PARTS.items()
             )
+            model = cls(config, window, proposer, mover, scorer, training_set)
             # A trial shows whether the arrays fit the configuration and the window.
             trial = model.proposer.weights.reshape(1, model.window.inputs(model.config))
-            outputs = (model.mover(trial).size, model.judge(trial).size)
+            outputs = (model.mover(trial).size, model.scorer(trial).size)
             if outputs != (4, 1) or model.proposer.shapes.reshape(-1, 2).min() < 1:
                 raise ValueError
         return model

@@ -10,7 +10,6 @@ import numpy as np
 from codifference.golden.config import Config
 from codifference.golden.extract import frame_size
 from codifference.support.arrays import Values
-from codifference.support.depth import used_bits
 from codifference.support.errors import InputError
 from codifference.support.frames import Frame, Pictures
 from codifference.support.images import Image
@@ -40,7 +39,7 @@ Marked = Mapping[Path, Regions]
 
 SMALLEST_BOX = 8
 _HELD_OUT = 4
-# Held-out objects that weigh as much as the judge's own threshold.
+# Held-out objects that weigh as much as the scorer's own threshold.
 _PRIOR_OBJECTS = 5
 # Weight decay, times the number of objects.
 _DECAY = 100
@@ -66,7 +65,7 @@ def train_detector(marked: Marked, seed: int = 0, **fields: Any) -> Detector:
 def fit_detector(data: Dataset, options: Mapping[str, Any], fields: Fields) -> Trained[Detector]:
     """A first detector, trained without every fourth picture, finds the best threshold on those.
 
-    They are then learnt too, and the judge is shifted to give that threshold the score 0.5.
+    They are then learnt too, and the scorer is shifted to give that threshold the score 0.5.
     """
     marked = data.boxes
     pictures = training_pictures(marked, fields)
@@ -81,10 +80,9 @@ def fit_detector(data: Dataset, options: Mapping[str, Any], fields: Fields) -> T
     else:
         model, trial = learner.learn(marked), None
         outcome = "too few pictures have boxes to hold any out, so the threshold is untried"
-    darkest = min(used_bits(frame.pixels) for frame in pictures)
     boxes = counted(sum(map(len, marked.values())), "box")
     return Trained(
-        replace(model, training_set=training_set(pictures, darkest)),
+        replace(model, training_set=training_set(pictures)),
         data,
         f"a detector, from {boxes} in {counted(len(marked), 'picture')}\n{outcome}",
         {"held_out": trial and trial.as_dict()},
@@ -104,8 +102,8 @@ def _learn_with_trial(
     odds = logit(trial.scores, 1e-9)
     shift = _threshold(odds, trial.right, trial.objects)
     model = learner.learn(held_out)
-    judge = replace(model.judge, output_biases=model.judge.output_biases - shift)
-    return replace(model, judge=judge), replace(trial, scores=logistic(odds - shift))
+    scorer = replace(model.scorer, output_biases=model.scorer.output_biases - shift)
+    return replace(model, scorer=scorer), replace(trial, scores=logistic(odds - shift))
 
 
 def marked_pictures(
@@ -169,8 +167,8 @@ class _Learner:
             self._add(pyramid, refined(pyramid, window, mover, proposed), boxes)
 
         vectors, shared, _ = self._joined()
-        judge = Perceptron.fit(vectors, shared > _HIT, seed=self.seed, decay=self.decay)
-        return Detector(self.config, window, proposer, mover, judge)
+        scorer = Perceptron.fit(vectors, shared > _HIT, seed=self.seed, decay=self.decay)
+        return Detector(self.config, window, proposer, mover, scorer)
 
     def _pyramids(self, marked: Marked, label: str) -> Iterator[tuple[Pyramid, Regions]]:
         for pixels, boxes in marked_pictures(marked, self.bits, self.config, label):

@@ -14,7 +14,6 @@ from codifference.golden.descriptors import concatenate
 from codifference.golden.extract import frame_size, picture_defaults
 from codifference.golden.model import model_image
 from codifference.support.arrays import Floats, Indices
-from codifference.support.depth import require_full, used_bits
 from codifference.support.errors import InputError
 from codifference.vision.classifier_rules import Discriminant, Neighbours
 from codifference.vision.coordinates import coordinate_names, coordinates, varying_entries
@@ -56,16 +55,11 @@ class DescriptorTransformer(TransformerMixin, BaseEstimator):
             raise InputError(f"output must be one of {', '.join(OUTPUTS)}, not {self.output!r}")
         defaults = picture_defaults(next(iter(_some(X))))
         self.config_ = resolve_config(arguments.pop("config"), defaults, **arguments)
-        unstated = self.config_.pixel_bits == 16 and not (self.pixel_bits or self.config)
-        self.darkest_ = min(used_bits(prepared(x, self.config_)) for x in X) if unstated else 0
         return self
 
     def transform(self, X: Sequence[ArrayLike]) -> Floats:
         check_is_fitted(self)
         pictures = [prepared(image, self.config_) for image in _some(X)]
-        # One dark patch is usual. A whole batch darker than any in training has another depth.
-        if self.darkest_ and max(map(used_bits, pictures)) < self.darkest_:
-            require_full(pictures, "X")
         described = concatenate(
             model_image(pixels, [(0, 0, *frame_size(pixels))], self.config_) for pixels in pictures
         )

@@ -184,11 +184,11 @@ class BoxScores(Scores):
 
     @classmethod
     def of(cls, pictures: Iterable[tuple[Detections, Regions]], threshold: float) -> Self:
-        judged = [
+        matched = [
             (found.scores, match_boxes(found, truth), len(truth)) for found, truth in pictures
         ]
-        scores, right, objects = zip(*judged, strict=True)
-        best = np.array([flags[:1].any() for _, flags, count in judged if count], bool)
+        scores, right, objects = zip(*matched, strict=True)
+        best = np.array([flags[:1].any() for _, flags, count in matched if count], bool)
         return cls(np.concatenate(scores), np.concatenate(right), sum(objects), best, threshold)
 
     def as_dict(self) -> dict[str, Any]:

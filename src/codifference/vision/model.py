@@ -64,9 +64,8 @@ class Model(ABC):
         return self.finder(search or Search(), name)(image, pixel_bits)[0]
 
     def pictures(self, paths: Iterable[Path], pixel_bits: int | None = None) -> Pictures:
-        """A batch of files, read as this model's training pictures were."""
-        pictures = Pictures(paths, pixel_bits, batch=True, stacks=self.stacks)
-        return pictures.assume_full() if self.training_set.depth.doubts_dark else pictures
+        """A batch of the kinds of file that this model reads."""
+        return Pictures(paths, pixel_bits, batch=True, stacks=self.stacks)
 
     def classify_all(self, pictures: Pictures, draw: Draw | None = None) -> Iterator[Classified]:
         """An answer for each frame. A model that has more to show gives it to `draw`."""

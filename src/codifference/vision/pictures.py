@@ -1,5 +1,6 @@
 """Pictures as training and trained models take them."""
 
+from collections import deque
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,7 @@ from codifference.support.model_archives import TrainingSet
 # Fields of `Config`, or a whole one as "config".
 Fields = Mapping[str, Any]
 
-_AS_IT_IS = depth.FileDepth(darkest=0)
+_AS_IT_IS = depth.FileDepth()
 
 
 def has_colour(image: ArrayLike) -> bool:
@@ -42,9 +43,11 @@ def training_pictures(files: Iterable[Path], fields: Fields) -> Pictures:
     return Pictures(files, bits).keep_fingerprints().require_depth()
 
 
-def training_set(pictures: Pictures, darkest: int) -> TrainingSet:
-    """What a model keeps of `training_pictures`, once it has read them all."""
-    return TrainingSet.of(pictures.fingerprints.values(), pictures.file_depth(darkest))
+def training_set(pictures: Pictures) -> TrainingSet:
+    """What a model keeps of `training_pictures`. They are read now, if they have not all been."""
+    if {file for file, _ in pictures.fingerprints} != set(pictures.files):
+        deque(pictures, maxlen=0)
+    return TrainingSet.of(pictures.fingerprints.values(), pictures.file_depth())
 
 
 def training_pixels(frame: Frame, config: Config) -> Image:

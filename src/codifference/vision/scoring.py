@@ -44,9 +44,11 @@ def box_scores(
     marked = data.boxes
     search = Search.for_scoring(max(map(len, marked.values())))
 
-    def judged(frame: Frame) -> tuple[Detections, Regions]:
+    def found_and_marked(frame: Frame) -> tuple[Detections, Regions]:
         truth = check_regions(marked[frame.path], frame_size(frame.pixels))
         return detect(frame.pixels, search, frame.bits), truth
 
-    pairs = [pair for frame, pair in track(pictures.each(judged), "pictures") if not frame.page]
+    pairs = [
+        pair for frame, pair in track(pictures.each(found_and_marked), "pictures") if not frame.page
+    ]
     return BoxScores.of(pairs, MIN_SCORE)

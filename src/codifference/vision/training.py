@@ -10,7 +10,6 @@ import numpy as np
 
 from codifference.golden.descriptors import Descriptors, concatenate
 from codifference.golden.features import CHANNELS, POSITIONS, PRESETS
-from codifference.support.depth import used_bits
 from codifference.support.errors import InputError
 from codifference.support.frames import Pictures
 from codifference.support.progress import track
@@ -81,14 +80,14 @@ def train_classifier(
     data = classes if isinstance(classes, Dataset) else Dataset.of_classes(classes)
     classes = data.several_classes()
     pictures = training_pictures(chain(*classes.values()), fields)
-    described, darkest, roughest = _describe(classes, pictures, recipe, fields)
+    described, roughest = _describe(classes, pictures, recipe, fields)
     trials = {whole: _trial(parts, recipe, whole) for whole, parts in described.items()}
     whole = max(trials, key=lambda way: sum(trials[way]))
     model = replace(
         _fit(described[whole], recipe, whole),
         limit=_limit(described[whole], whole),
         least_coherence=roughest / 2,
-        training_set=training_set(pictures, darkest),
+        training_set=training_set(pictures),
     )
     count, trial = sum(map(len, described[whole].values())), trials[whole]
     report = (
@@ -115,8 +114,8 @@ def fit_neighbours(
 
 def _describe(
     classes: Classes, pictures: Pictures, recipe: Recipe, fields: Fields
-) -> tuple[dict[bool, Described], int, float]:
-    """Each picture's descriptors, for each way to try; the fewest bits and the least coherence."""
+) -> tuple[dict[bool, Described], float]:
+    """Each picture's descriptors, for each way to try; and the least coherence."""
     features = PRESETS["texture" if recipe.method == "knn" else "rich"]
     counts, colour = {}, False
     for name, paths in classes.items():
@@ -135,18 +134,17 @@ def _describe(
     configs = {way: config_for(depth, (*POSITIONS * way, *features), fields) for way in ways}
     described: dict[bool, Described] = {way: {name: [] for name in classes} for way in ways}
     names = {Path(path): name for name, paths in classes.items() for path in paths}
-    random, darkest, roughest = np.random.default_rng(recipe.seed), 16, 1.0
+    random, roughest = np.random.default_rng(recipe.seed), 1.0
     for frame in track(pictures, "pictures"):
         name, seed = names[frame.path], int(random.integers(1 << 32))
         plenty = _SQUARES_A_CLASS // max(counts[name], frame.page)
         squares = recipe.squares or int(np.clip(plenty, 10, 200))
-        darkest = min(darkest, used_bits(frame.pixels))
         for whole, config in configs.items():
             pixels = training_pixels(frame, config)
             samples = describe_samples(pixels, config, 0 if whole else squares, seed=seed)
             described[whole][name].append(samples)
         roughest = min(roughest, coherence(pixels))
-    return described, darkest, roughest
+    return described, roughest
 
 
 def _split(described: Described, fold: int) -> tuple[Described, Described]:

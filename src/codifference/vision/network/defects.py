@@ -67,15 +67,15 @@ class Defects(Task):
     def score(self, model: NetworkModel, data: Dataset, pictures: Pictures) -> list[DefectScores]:
         samples = data.by_picture
 
-        def judged(frame: Frame) -> _Judged:
+        def compared(frame: Frame) -> _Compared:
             if samples[frame.path].located and not frame.alone:
                 raise InputError(
                     "a mask belongs to one picture; save the frames as files of their own"
                 )
             mask = samples[frame.path].defects(frame_size(frame.pixels))
-            return _Judged.of(Scored.of(model, frame.pixels, frame.bits).grid, mask, model.cell)
+            return _Compared.of(Scored.of(model, frame.pixels, frame.bits).grid, mask, model.cell)
 
-        return [_scores([row for _, row in track(pictures.each(judged), "pictures")], model)]
+        return [_scores([row for _, row in track(pictures.each(compared), "pictures")], model)]
 
     def evidence(
         self, model: NetworkModel, sample: Sample, frame: Size, scores: Integers
@@ -89,7 +89,7 @@ class Defects(Task):
         return roc_area(evidence, truth)
 
 
-class _Judged(NamedTuple):
+class _Compared(NamedTuple):
     """A picture's scores beside the truth. Where a defect has no mask, its cells are left out."""
 
     worst: int
@@ -126,7 +126,7 @@ def _is_defective(mask: Flags | None) -> bool:
     return mask is None or bool(mask.any())
 
 
-def _scores(pictures: Sequence[_Judged], model: NetworkModel) -> DefectScores:
+def _scores(pictures: Sequence[_Compared], model: NetworkModel) -> DefectScores:
     worst, defective, scores, truth = zip(*pictures, strict=True)
     cells = np.concatenate(scores), np.concatenate(truth)
     return DefectScores(worst, defective, *cells, model.threshold)
@@ -194,8 +194,8 @@ def _learn(frames: TrainingFrames, recipe: NetworkRecipe) -> Learnt:
         return Learnt(model, source)
 
     model = model.replace(threshold=_threshold(model, trials))
-    judged = [_Judged.of(model.scores_from(t.coordinates), t.mask, model.cell) for t in trials]
-    return Learnt(model, source, held_part(len(held), len(trials)), _scores(judged, model))
+    compared = [_Compared.of(model.scores_from(t.coordinates), t.mask, model.cell) for t in trials]
+    return Learnt(model, source, held_part(len(held), len(trials)), _scores(compared, model))
 
 
 def _bags(camera: Camera, image: Image, cells: float) -> Iterator[Grid]:

@@ -7,19 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from codifference.golden.config import Config
+from codifference.golden.config import COLOUR_FORMATS, Config
 from codifference.golden.describe import resolve_config
 from codifference.golden.extract import frame_size
 from codifference.golden.features import CHANNELS, PRESETS
 from codifference.golden.network.model import grey_levels
 from codifference.support.errors import InputError, naming
 from codifference.support.images import Image
-from codifference.support.model_archives import TrainingSet
 from codifference.support.progress import track
 from codifference.support.sizes import Size
 from codifference.support.text import counted
 from codifference.vision.data.dataset import Dataset, Sample
-from codifference.vision.pictures import has_colour, prepared, training_pictures, training_set
+from codifference.vision.pictures import has_colour, prepared, training_pictures
 
 _DEEPEST = 12
 _RUNS, _EVERY = 15, 5
@@ -43,7 +42,7 @@ class TrainingFrames:
         ]
         self.samples: list[Sample] = [by_picture[path] for path, _, _ in seen]
         self.sizes: list[Size] = [size for _, size, _ in seen]
-        in_colour = given.get("pixel_format", "rgb") in ("rgb", "rgb565")
+        in_colour = given.get("pixel_format", "rgb") in COLOUR_FORMATS
         if in_colour and any(colour for _, _, colour in seen):
             defaults.setdefault("features", (*CHANNELS, *PRESETS["texture"][1:]))
         bits = min(self.pictures.first.depth, _DEEPEST)
@@ -61,11 +60,6 @@ class TrainingFrames:
 
     def __len__(self) -> int:
         return len(self.samples)
-
-    @property
-    def training_set(self) -> TrainingSet:
-        """A camera's dark frames are still its frames, so none is too dark to be read as these."""
-        return training_set(self.pictures, darkest=0)
 
     def read(self, label: str) -> Iterator[tuple[int, Image]]:
         """Each frame's number and pixels, which are grey unless the features need colour."""

@@ -14,7 +14,7 @@ from codifference.vision.network.model import Network
 from codifference.vision.network.recipe import NetworkRecipe
 from codifference.vision.network.task import Learnt
 from codifference.vision.network.tasks import TASKS
-from codifference.vision.pictures import Fields
+from codifference.vision.pictures import Fields, training_set
 
 
 def train_network(
@@ -31,7 +31,7 @@ def train_network(
     task = TASKS[dataset.task]
     frames = TrainingFrames(dataset, fields, **task.defaults)
     learnt = task.learn(frames, recipe or NetworkRecipe())
-    model = Network(**vars(learnt.model)).replace(training_set=frames.training_set)
+    model = Network(**vars(learnt.model)).replace(training_set=training_set(frames.pictures))
     return Trained(model, dataset, _report(learnt), _figures(learnt))
 
 
