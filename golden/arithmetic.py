@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from codifference.golden.config import Config
 from codifference.golden.widths import denominator, entry_bits
-from codifference.support.arrays import Integers as Integers
+from codifference.support.arrays import Integers
 
 
 def oplus(a: ArrayLike, b: ArrayLike, zero_sign: str = "positive") -> Integers:

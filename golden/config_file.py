@@ -14,6 +14,7 @@ from codifference.support.sizes import Size
 
 # Version 2 added input, vsync, href, pclk_edge, crop and output. Version 3 added means.
 FORMAT_VERSION = 3
+_SINCE_VERSION_3 = ("means",)
 FIELDS = tuple(field.name for field in dataclasses.fields(Config))
 
 
@@ -27,6 +28,13 @@ def config_to_toml(config: Config) -> str:
         if value is not None
     }
     return tomli_w.dumps({"version": FORMAT_VERSION, **stored})
+
+
+def lasting_text(config: Config) -> str:
+    """Text to hash, which stays the same in later releases, since boards keep such hashes."""
+    fields = tomllib.loads(config_to_toml(config)) | {"version": 2}
+    unused = [name for name in _SINCE_VERSION_3 if getattr(config, name) == getattr(Config, name)]
+    return tomli_w.dumps({name: value for name, value in fields.items() if name not in unused})
 
 
 def fields_from_toml(

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from codifference.golden.arithmetic import Integers
 from codifference.golden.config import Config, implied_fields
 from codifference.golden.config_file import read_config
 from codifference.golden.extract import frame_size, picture_defaults
 from codifference.golden.features import MAX_FEATURE_BITS, MAX_FEATURES
 from codifference.golden.inputs import check_image, integer_array, set_bits
 from codifference.golden.model import image_matrices, model_vectors
+from codifference.support.arrays import Integers
 from codifference.support.errors import InputError
 from codifference.support.regions import check_regions, grid_regions
 from codifference.support.sizes import Size, SizeLike, parse_size

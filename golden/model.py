@@ -11,7 +11,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from codifference.golden.arithmetic import Integers, to_fixed_point
+from codifference.golden.arithmetic import to_fixed_point
 from codifference.golden.config import Config
 from codifference.golden.descriptors import Descriptors
 from codifference.golden.extract import frame_size, region_vectors
@@ -20,6 +20,7 @@ from codifference.golden.inputs import check_image, check_vectors
 from codifference.golden.moments import moment_count, moment_type, moments_of, numerators
 from codifference.golden.running import running_totals
 from codifference.golden.widths import largest_numerator
+from codifference.support.arrays import Integers
 from codifference.support.errors import InputError
 from codifference.support.regions import Regions, check_regions
 

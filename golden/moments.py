@@ -14,9 +14,10 @@ from typing import Any
 
 import numpy as np
 
-from codifference.golden.arithmetic import Integers, integer_type, narrowed, quantise
+from codifference.golden.arithmetic import integer_type, narrowed, quantise
 from codifference.golden.config import Config
 from codifference.golden.widths import largest_numerator
+from codifference.support.arrays import Integers
 
 
 def moment_count(config: Config) -> int:

@@ -14,8 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from codifference.golden.config import Config
 from codifference.golden.features import CHANNELS, DERIVATIVES
-
-Floats = NDArray[np.float64]
+from codifference.support.arrays import Floats
 
 _BATCH_PIXELS = 8192
 

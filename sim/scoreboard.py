@@ -23,7 +23,6 @@ from codifference.golden.packet import (
 )
 from codifference.golden.packet_codec import decode_packets, packet_words, packets_of
 from codifference.golden.reference import (
-    Floats,
     reference_matrix,
     reference_running,
     reference_vectors,
@@ -31,6 +30,7 @@ from codifference.golden.reference import (
 from codifference.golden.schedule import ceil_div
 from codifference.golden.widths import entry_bits
 from codifference.sim.stimulus import Recording
+from codifference.support.arrays import Floats
 from codifference.support.errors import CheckError
 from codifference.support.regions import Regions, grid_regions
 

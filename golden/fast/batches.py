@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 from numba import from_dtype, int64, types
 
-from codifference.golden.arithmetic import Integers
 from codifference.golden.config import Config
 from codifference.golden.fast.compiled import compiled
 from codifference.golden.fast.plan import Plan
 from codifference.golden.fast.planes import pixel_window, rows_of, word_limits
 from codifference.golden.fast.region_code import SCRATCH_PIXELS, lane_count
 from codifference.golden.fast.region_loop import region_loop
+from codifference.support.arrays import Integers
 from codifference.support.regions import Regions
 from codifference.support.sizes import Size
 from codifference.support.threads import for_each, thread_count

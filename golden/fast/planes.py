@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 from numba import from_dtype, int64, types
 
-from codifference.golden.arithmetic import Integers
 from codifference.golden.config import Config
 from codifference.golden.extract import GREY_WEIGHTS
 from codifference.golden.fast import sliding_sums
@@ -18,6 +17,7 @@ from codifference.golden.fast.compiled import compiled
 from codifference.golden.fast.plan import Plan
 from codifference.golden.fast.region_code import lane_count
 from codifference.golden.fast.simd import Lanes, Memory, loop, machine_code
+from codifference.support.arrays import Integers
 
 # Left, top, right and bottom.
 Box = Sequence[int]

@@ -16,9 +16,9 @@ from functools import cache
 
 import numpy as np
 
-from codifference.golden.arithmetic import Integers
 from codifference.golden.fast.compiled import compiled
 from codifference.golden.fast.simd import Lanes, Memory, Variable, loop, machine_code, when
+from codifference.support.arrays import Integers
 
 
 def lane_count(size: int) -> int:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from codifference.golden.arithmetic import Integers, quantise
+from codifference.golden.arithmetic import quantise
 from codifference.golden.config import Config
 from codifference.golden.extract import feature_planes, positions
 from codifference.golden.fast.crossings import LARGEST_VALUE, crossing_scanner
@@ -15,6 +15,7 @@ from codifference.golden.fast.planes import Box, feature_vectors
 from codifference.golden.fast.sliding_sums import gated_summer, lane_count, run_sums
 from codifference.golden.fast.window_moments import Stages, moment_lanes, stages_for
 from codifference.golden.features import POSITIONS
+from codifference.support.arrays import Integers
 from codifference.support.sizes import Size
 
 _UNWEIGHTED = np.zeros(0, np.int64)

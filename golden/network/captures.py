@@ -8,7 +8,6 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from codifference.golden.arithmetic import Integers
 from codifference.golden.config import Config
 from codifference.golden.config_file import config_to_toml
 from codifference.golden.descriptor_file import check_output
@@ -22,6 +21,7 @@ from codifference.golden.network.coordinates import coordinate_scales, coordinat
 from codifference.golden.packet import DAMAGED, LAST, SATURATED
 from codifference.golden.packet_codec import decode_packets
 from codifference.support.archives import write_archive
+from codifference.support.arrays import Integers
 from codifference.support.errors import InputError
 from codifference.support.tables import write_table
 

@@ -10,7 +10,7 @@ from operator import lt
 from typing import Any, Self
 
 from codifference.golden.config import VIDEO_FIELDS, Config
-from codifference.golden.config_file import FIELDS, config_to_toml
+from codifference.golden.config_file import FIELDS, config_to_toml, lasting_text
 from codifference.golden.network.layers import ARRAYS
 from codifference.golden.network.model import UNSCALED, NetworkModel
 from codifference.support.errors import InputError
@@ -115,7 +115,7 @@ class NetworkConfig:
         """All of the model that is built in even where weights can be loaded."""
         model, layers = self.model, self.model.layers
         sizes = (layers.hidden, layers.window, layers.outputs, model.box_shift, *model.scales)
-        return " ".join([config_to_toml(self.video), model.task, *map(str, sizes)])
+        return " ".join([lasting_text(self.video), model.task, *map(str, sizes)])
 
     @cached_property
     def digest(self) -> str:

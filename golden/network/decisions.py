@@ -9,13 +9,13 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from codifference.golden.arithmetic import Integers
 from codifference.golden.core_config import identity
 from codifference.golden.descriptor_file import check_output
 from codifference.golden.network.config import NetworkConfig
 from codifference.golden.network.packets import CUT_SHORT, EMPTY, FIRED, SUMMARY, network_packet
 from codifference.golden.packet import AFTER_GAP, DAMAGED, FIRST, LAST
 from codifference.support.archives import write_archive
+from codifference.support.arrays import Integers
 from codifference.support.errors import InputError
 from codifference.support.regions import REGION_COLUMNS
 from codifference.support.tables import write_table

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from codifference.golden.arithmetic import Integers
 from codifference.golden.network.config import NetworkConfig
+from codifference.support.arrays import Integers
 from codifference.support.sizes import Size
 
 # A camera is silent after so many of its frame periods, and at the latest after so many clocks.

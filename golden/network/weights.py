@@ -7,7 +7,6 @@ from functools import lru_cache
 
 import numpy as np
 
-from codifference.golden.arithmetic import Integers
 from codifference.golden.network.config import NetworkConfig
 from codifference.golden.network.coordinate_format import coordinate_order
 from codifference.golden.network.layers import BIAS_BITS, HIDDEN_MAXIMUM, MAX_HIDDEN_SHIFT
@@ -15,6 +14,7 @@ from codifference.golden.network.model import THRESHOLD_BITS
 from codifference.golden.network.plan import Fold, coordinate_beats, network_plan
 from codifference.golden.packet import packet_layout
 from codifference.golden.schedule import ceil_div, next_power_of_two
+from codifference.support.arrays import Integers
 
 WORD_BITS = 32
 # Of the signature that checks a load. It is CRC-32's, stepped once for each word.

@@ -10,11 +10,13 @@ from fractions import Fraction
 from inspect import ismodule
 from pathlib import Path
 from pkgutil import resolve_name
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import codifference as cd
+from codifference.boards.link import Link
 from codifference.golden.config_file import read_config
 from codifference.golden.descriptor_file import load_descriptors
 from codifference.golden.packet_codec import decode_packets
@@ -122,3 +124,9 @@ def test_the_configuration_and_results_of_the_second_release_open_whole():
     )  # fmt: skip
     stored, picture = load_descriptors(SECOND / "results.npz"), cd.read_image(SECOND / "scene.png")
     np.testing.assert_array_equal(stored.matrices, cd.describe(picture, cell="64x64"))
+
+
+def test_a_board_that_was_built_from_a_network_still_knows_it():
+    board = SimpleNamespace(identify=(SECOND / "board-identity.toml").read_text)
+    config = Link.read_config(board, cd.load_model(SECOND / "defects.npz"))
+    assert (config.max_frame, config.tuning) == ((640, 480), "ice40")

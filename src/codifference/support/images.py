@@ -15,7 +15,7 @@ from typing import IO, Any
 import numpy as np
 
 from codifference.support.arrays import Integers
-from codifference.support.decoders import Page
+from codifference.support.decoders.page import Page
 from codifference.support.decoders.pillow import pillow_pages, pillow_pixels
 from codifference.support.errors import InputError
 from codifference.support.files import staged_file

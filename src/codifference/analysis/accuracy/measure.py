@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from codifference.analysis.accuracy.ranges import Ranges
-from codifference.analysis.accuracy.tallies import Distribution, Floats
+from codifference.analysis.accuracy.tallies import Distribution
 from codifference.analysis.accuracy.trials import ClassTrial, NeighbourTrial
 from codifference.golden.config import Config
 from codifference.golden.config_file import config_to_toml
@@ -16,6 +16,7 @@ from codifference.golden.descriptors import Descriptors
 from codifference.golden.extract import frame_size
 from codifference.golden.model import model_image
 from codifference.golden.reference import reference_batches, reference_matrix
+from codifference.support.arrays import Floats
 from codifference.support.frames import Frame
 from codifference.support.images import Image
 from codifference.support.regions import REGION_COLUMNS, Regions, grid_regions

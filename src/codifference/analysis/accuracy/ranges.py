@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from codifference.analysis.accuracy.tallies import Extent, Floats
+from codifference.analysis.accuracy.tallies import Extent
 from codifference.golden.config import Config
 from codifference.golden.descriptors import Descriptors
 from codifference.golden.widths import entry_bits, integer_bits
+from codifference.support.arrays import Floats
 
 
 class Ranges:

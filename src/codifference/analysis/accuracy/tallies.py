@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from codifference.support.arrays import Floats
 
 # A bin is a float32 without its low 16 bits: 128 bins an octave.
 _DROPPED_BITS = 16

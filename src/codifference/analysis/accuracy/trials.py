@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from codifference.analysis.accuracy.tallies import Floats, Sample
+from codifference.analysis.accuracy.tallies import Sample
+from codifference.support.arrays import Floats
 from codifference.support.frames import Frame
 from codifference.support.regions import Regions
 from codifference.vision.distances import distance

@@ -6,7 +6,7 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from codifference.support.decoders import Page, check_size
+from codifference.support.decoders.page import Page, check_size
 
 
 def pillow_pages(file: IO[bytes], first: int = 0) -> Generator[Page, None, None]:

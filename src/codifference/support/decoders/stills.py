@@ -11,7 +11,7 @@ import numpy as np
 import OpenImageIO as oiio
 from numpy.typing import NDArray
 
-from codifference.support.decoders import Page, check_size, upright
+from codifference.support.decoders.page import Page, check_size, upright
 from codifference.support.decoders.pillow import pillow_pages
 from codifference.support.depth import SENSOR_DEPTHS, is_padded
 from codifference.support.errors import InputError

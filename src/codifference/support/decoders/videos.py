@@ -7,7 +7,7 @@ from typing import IO, Any
 import av
 import numpy as np
 
-from codifference.support.decoders import Page, check_size, upright
+from codifference.support.decoders.page import Page, check_size, upright
 from codifference.support.errors import InputError
 
 # FFmpeg would also take text for a video, and a playlist for the files that it names.
