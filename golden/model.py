@@ -108,7 +108,9 @@ def _grid_totals(pixels: Integers, boxes: Regions, config: Config) -> Integers:
     else:
         totals = running_totals(pixels, config)
     cells: Integers = totals.reshape(-1, totals.shape[2])
-    return cells.take(np.asarray(rows * totals.shape[1] + columns), axis=0)
+    chosen = np.asarray(rows * totals.shape[1] + columns)
+    in_order = np.array_equal(chosen, np.arange(len(chosen)))
+    return cells[: len(chosen)] if in_order else cells.take(chosen, axis=0)
 
 
 @lru_cache(maxsize=256)

@@ -15,7 +15,7 @@ from codifference.golden.fast.compiled import compiled
 from codifference.golden.fast.plan import Plan
 from codifference.golden.fast.planes import pixel_window
 from codifference.golden.features import POSITIONS
-from codifference.golden.running import FRACTION_BITS, step_shift
+from codifference.golden.running import FRACTION_BITS, SLOWEST_SHIFT, step_shift
 from codifference.golden.schedule import ceil_div
 from codifference.golden.widths import largest_numerator
 from codifference.support.arrays import Integers
@@ -39,7 +39,7 @@ def fast_running_totals(pixels: Integers, config: Config, plan: Plan) -> Integer
     largest = largest_numerator(config, 1)
     lane = np.dtype(np.int16 if _FEWEST_LINES * largest < 1 << 15 else np.int32)
     loop = _band_loop(np.dtype(f"uint{plan.sample_bits}"), lane, cell.width)
-    steps = np.array([step_shift(line) for line in range(min(height, 256))])
+    steps = np.array([step_shift(line) for line in range(1 << SLOWEST_SHIFT)])  # then as the last
     tables = (
         *_tables(config, plan),
         steps,

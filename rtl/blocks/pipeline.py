@@ -178,7 +178,7 @@ class Pipeline:
         queue = list(terms)
         while len(queue) > 1:
             left, right, *queue = sorted(queue, key=lambda term: (term.time, term.shift))
-            both = self._sum(self.at(left, right.time, name), right)
+            both = self.sum(self.at(left, right.time, name), right)
             queue.append(self.register(both, name, subtracted=subtracted and not queue))
         return queue[0]
 
@@ -198,7 +198,7 @@ class Pipeline:
         for start in range(0, len(operands), run):
             chain = self.gated(*operands[start], name)
             for term, gate in operands[start + 1 : start + run]:
-                both = self._sum(chain, self.at(term, chain.time, name))
+                both = self.sum(chain, self.at(term, chain.time, name))
                 passed = chain.value.shift_left(chain.shift - both.shift)
                 chosen = choose(self.delay(gate, chain.time - term.time, name), both.value, passed)
                 chain = self.register(replace(both, value=chosen), name)
@@ -215,7 +215,8 @@ class Pipeline:
         self.m.d.sync += register.eq(minuend - subtrahend)
         return register, time + 1
 
-    def _sum(self, left: Term, right: Term) -> Term:
+    def sum(self, left: Term, right: Term) -> Term:
+        """Of two terms that arrive together, with no register."""
         low, high = sorted((left, right), key=lambda term: term.shift)
         offset = high.shift - low.shift
         # Bits below the other operand need no adder.

@@ -27,10 +27,14 @@ _CHAIN_BITS = 33
 
 
 class Addend(NamedTuple):
-    """What a total gains: `term`, in clocks when `enable` is high. Without one it is 0 in gaps."""
+    """What a total gains: `term`, in clocks when `enable` is high. Without one it is 0 in gaps.
+
+    A signed term may bring a `carry`, which adds one more.
+    """
 
     term: Term
     enable: Value | None = None
+    carry: Value | None = None
 
 
 class Accumulators(wiring.Component):
@@ -66,10 +70,12 @@ class Accumulators(wiring.Component):
             }
         )
         # Built at once: the totals' ranges and times are part of the interface.
-        # Only the one-lane ⊕ video core has fewer flip-flops than LUTs, and gains by shared chains.
-        lean = padded and config.lanes == 1 and config.operator == "codifference"
+        # Shared chains gain only where LUTs outnumber flip-flops, as they do in these video cores.
+        lean = config.running or (padded and config.lanes == 1 and not config.one_pass)
         sharing = lean and config.tuning == "ecp5"
         self._pipeline = Pipeline(Module(), config.tuning, _CHAIN_BITS * sharing)
+        # Whether totals come from the adders. A run cannot start from a term that lacks its carry.
+        self.unregistered = config.tuning == "ecp5" or (config.running and config.lanes == 1)
         self._features = [
             [Term(vector[f"f{k}"], word.kept_maximum, word.shift) for vector in self.vectors]
             for k, word in enumerate(config.words)
@@ -98,7 +104,7 @@ class Accumulators(wiring.Component):
             return Addend(term)
         return Addend(term, self._pipeline.delay(self.valid, term.time, "valid"))
 
-    def _accumulate(self, name: str, term: Term, enable: Value | None) -> Term:
+    def _accumulate(self, name: str, term: Term, enable: Value | None, carry: Value | None) -> Term:
         pipeline, m = self._pipeline, self._pipeline.m
         total = replace(term, maximum=term.maximum * self._beats)
         register = data_register(total.shape, name)
@@ -106,11 +112,13 @@ class Accumulators(wiring.Component):
         if term.signed:
             # Such sums wrap round, and a spare bit keeps the carry from a shared chain's next.
             term = replace(term, value=(term.value | Const(0, bits))[:bits])
-            added = pipeline.add(register.as_unsigned(), term.value, bits + 1, kind)[:bits]
+            low = [] if carry is None else [carry]
+            operands = Cat(low, register), Cat(low, term.value)
+            added = pipeline.add(*operands, len(low) + bits + 1, kind)[len(low) : -1]
         else:
             added = pipeline.add(register, term.value, bits, kind)
         total = replace(total, value=added.as_signed() if term.signed else added)
-        if pipeline.tuning == "ecp5" and enable is None:
+        if self.unregistered and enable is None:
             # Taking the total from the adder lets the flip-flops' own reset start the next run.
             m.d.sync += register.eq(Mux(self._first(term.time - 1), 0, total.value))
             return total

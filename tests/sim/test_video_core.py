@@ -47,7 +47,7 @@ def noise(config, width, height):
         video(features="i,ix,il", cell="8x8", lanes=8, pixel_format="rgb", fraction_bits=2),
         *RUNNING.values(),
         running(features="x,y,r,b,ixy", cell="12x9", lanes=2, pixel_bits=12, registers=True),
-        running(features="y,il,i", cell="21x23", feature_bits=(5, 3, 8), fraction_bits=2),
+        running(features="y,il,i", cell="63x23", feature_bits=(5, 3, 8), fraction_bits=2),
         video(features="y,iy", cell="128x23", max_frame="300x50", feature_bits=5, clip_bits=1),
     ],
     ids=lambda config: f"{','.join(config.features)}-{config.lanes}-{config.means}",

@@ -117,8 +117,7 @@ class LineOrder(Datapath):
         self._send_places(m, totals)
         wiring.connect(m, totals.o, outlet.i)
         wiring.connect(m, outlet.o, wiring.flipped(self.o))
-        m.d.comb += self.room.eq(elastic.room)
-        m.d.sync += window.room.eq(outlet.room)
+        m.d.comb += [self.room.eq(elastic.room), window.room.eq(outlet.room)]
         if means := self._means:
             m.submodules.means = means
             self._send_places(m, means)

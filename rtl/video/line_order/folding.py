@@ -71,14 +71,17 @@ def total_name(word: Word) -> str | None:
 
 def ram_depth(cells: int, clocks: int) -> int:
     """Words of a RAM that `ram_address` spans."""
-    return min(next_power_of_two(cells) * clocks, cells * next_power_of_two(clocks))
+    return min(_span(cells, clocks), _span(clocks, cells))
 
 
 def ram_address(cell: Value, clock: Value, cells: int, clocks: int) -> Value:
     """Two counters side by side, which takes no adder, in the order that wastes less."""
     cell, clock = cell[: (cells - 1).bit_length()], clock[: (clocks - 1).bit_length()]
-    by_clocks = ram_depth(cells, clocks) == next_power_of_two(cells) * clocks
-    return Cat(cell, clock) if by_clocks else Cat(clock, cell)
+    return Cat(cell, clock) if _span(cells, clocks) <= _span(clocks, cells) else Cat(clock, cell)
+
+
+def _span(low: int, high: int) -> int:
+    return next_power_of_two(low) * (high - 1) + low
 
 
 def leanest_folding(config: Config, ranges: dict[str, Term], cells: int) -> Folding:

@@ -12,9 +12,6 @@ from codifference.rtl.blocks.counters import count, state_after, successor
 from codifference.rtl.blocks.pipeline import at_most, data_register
 from codifference.rtl.video.layouts import MARKS
 
-# Longer rests are counted, and shorter ones are a shift register.
-_LONGEST_SHIFT = 7
-
 
 class Pace(NamedTuple):
     """What the blocks behind the window need of its lines, in clocks."""
@@ -35,7 +32,7 @@ class LineControl(wiring.Component):
     (`flushing`), while the next frame's opening line, if there is one, is written behind it. So
     frames need no blanking, and the last needs no further input.
 
-    Nothing moves without `room`. Lines keep to the `pace`.
+    Nothing moves in the clock after one without `room`. Lines keep to the `pace`.
     """
 
     def __init__(self, config: Config, pace: Pace) -> None:
@@ -64,7 +61,7 @@ class LineControl(wiring.Component):
         flush_ends = data_register(1, "flush_ends")
         taken = self.i.valid & self.i.ready
         taken_end, given_end = taken & marks.line_end, self.giving & given.line_end
-        recent, resting = self._keep_pace(m, taken_end, given_end)
+        recent, free = self._keep_pace(m, taken_end, given_end)
 
         m.d.comb += self.given.eq(self.i.payload)
         with m.If(self.flushing):
@@ -75,7 +72,6 @@ class LineControl(wiring.Component):
             ]
         with m.Else():
             m.d.comb += given.frame_end.eq(0)
-        free = self.room & ~resting
         may_give = free & ~(recent & given.line_end)
         # The opening line stays behind the flush, and does not end before it.
         behind_flush = may_give & (~marks.line_end | flush_ends)
@@ -115,24 +111,31 @@ class LineControl(wiring.Component):
             ]
 
     def _keep_pace(self, m: Module, taken_end: Value, given_end: Value) -> tuple[Value, Value]:
-        """Whether a line ended too recently for the next to end, and whether to stand still."""
+        """Whether a line ended too recently for the next to end, and whether anything may move."""
         spacing, shortest_line, rest = self._pace
-        timed = rest > _LONGEST_SHIFT
-        since = Signal(max(2, spacing - 1, 0 if timed else rest))
-        narrow = Signal()
-        recent = Signal()
-        ended = taken_end | given_end
-        m.d.sync += [since.eq(since << 1 | ended), recent.eq(ended | since[:-1].any())]
+        since, recent = Signal(spacing - 1), Signal()
+        if spacing > 1:
+            ended = taken_end | given_end
+            m.d.sync += [since.eq(since << 1 | ended), recent.eq(ended | since[:-1].any())]
+
+        short = Signal(init=1)  # the arriving line, if it ends with this beat
+        narrow = Signal()  # the frame's opening line was
+        with m.If(self.i.valid & self.i.ready):
+            still = at_most(self.write_column, shortest_line - 3)
+            m.d.sync += short.eq(self.i.payload.marks.line_end | still)
         # A frame that is cut in its first line has nothing to rest for, and the next is waiting.
-        short = at_most(self.write_column, shortest_line - 2) & ~self.i.payload.marks.damaged
+        opened_narrow = short & ~self.i.payload.marks.damaged
         with m.If(taken_end & self.opening):
-            m.d.sync += narrow.eq(short)
-        resting = recent
-        if timed:
-            resting, timer = Signal(name="resting"), data_register(rest.bit_length(), "rest")
-            due = timer == state_after(rest - 2, len(timer))
-            m.d.sync += [
-                timer.eq(Mux(since[0], 0, successor(timer))),
-                resting.eq(ended | since[0] | (resting & ~due)),
-            ]
-        return recent & (spacing > 1), resting & narrow
+            m.d.sync += narrow.eq(opened_narrow)
+
+        begins = (taken_end & self.opening & opened_narrow) | (given_end & narrow)
+        begun, resting, free = Signal(), Signal(), Signal()
+        timer = data_register(rest.bit_length(), "timer")
+        rests = begins | begun | (resting & (timer != state_after(rest - 2, len(timer))))
+        m.d.sync += [
+            begun.eq(begins),
+            timer.eq(Mux(begun, 0, successor(timer))),
+            resting.eq(rests),
+            free.eq(self.room & ~rests),
+        ]
+        return recent, free

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth.hdl import Cat, Const, Module, Mux, Signal, Value, signed
+from amaranth.hdl import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -78,8 +78,12 @@ class RunningMeans(wiring.Component):
         whole, line_end = valid & place.whole, valid & place.marks.line_end
         frame_end = valid & place.marks.frame_end
         starting = valid & place.cell_start & ~cut
+        another = whole & found & ~known
         at_last = cell == last_whole
-        count(m, last_whole, whole & found & ~known, clear=frame_end)
+        if cell_beats(self._config) > 1:
+            # There is a clock to spare for the comparison, except as the first line ends.
+            at_last = self._pipeline.delay(at_last & ~another, 1, "at_last")
+        count(m, last_whole, another, clear=frame_end)
         count(m, cell, starting, clear=~known | line_end | (starting & at_last))
         m.d.sync += [
             found.eq((found | whole) & ~frame_end),
@@ -139,15 +143,15 @@ class RunningMeans(wiring.Component):
         # A frame's first line starts from nothing, whatever the RAM holds.
         first = pipeline.delay(shift == 0, start - 1, "first_line")
         old = pipeline.delay(stored.shape()(Mux(first, 0, stored)), 1, "old")
-        shift = lasting(pipeline, self.row, shift, start + 1, "shift")
+        # Half of the shifter follows one adder, and half leads the other.
+        by_one = lasting(pipeline, self.row, shift[0], start, "by_one")
+        by_two = pipeline.delay(lasting(pipeline, self.row, shift[1], start, "by_two"), 1, "by_two")
         moved = data_register(stored.shape(), "moved")
         for name, line_mean in line_means.items():
-            error = data_register(signed(len(old[name]) + 1), "error")
-            step = select(shift, [error.shift_right(k) for k in range(SLOWEST_SHIFT + 1)])
-            pipeline.m.d.sync += [
-                error.eq(pipeline.at(line_mean, start, "line_mean").scaled - old[name]),
-                moved[name].eq(pipeline.delay(old[name], 1, "old") + step),
-            ]
+            error = pipeline.at(line_mean, start, "line_mean").scaled - old[name]
+            error = pipeline.delay(Mux(by_one, error.shift_right(1), error), 1, "error")
+            step = Mux(by_two, error.shift_right(2), error)
+            pipeline.m.d.sync += moved[name].eq(pipeline.delay(old[name], 1, "old") + step)
         return moved
 
     def _line_mean(self, total: Value, largest: int) -> Term:

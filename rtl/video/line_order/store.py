@@ -22,8 +22,6 @@ from codifference.rtl.video.positions import position_words
 
 Item = TypeVar("Item")
 
-# Index bits that a multiplexer takes in one clock.
-_SELECT_BITS = 3
 # Clocks that a cell takes to reach `room`.
 _LAG = 3
 
@@ -51,7 +49,9 @@ class TotalsStore(Outlet):
         self._finishers = [RunningFinisher(config) for _ in range(units)]
         self._read_time = read_time(config.tuning, ram_depth(self.slots, folding.clocks))
         widest = max(len({*map(self._source, share)} - {None}) for share in self._shares)
-        self._stages = max(1, ceil_div((widest - 1).bit_length(), _SELECT_BITS))
+        # Index bits that a multiplexer takes in a clock: fewer from many RAMs, which lie far apart.
+        self._select_bits = 2 if folding.clocks == 1 else 3
+        self._stages = max(1, ceil_div((widest - 1).bit_length(), self._select_bits))
         self._lead = self._read_time + self._stages
         self._packer = Packer(config, self._finishers, lead=self._lead)
         self.latency = folding.clocks + _LAG + self.interval + self._lead + self._packer.latency
@@ -139,13 +139,13 @@ class TotalsStore(Outlet):
         return values or [Const(0)]
 
     def _chosen(self, pipeline: Pipeline, index: Value, options: list[Value]) -> Value:
-        group = 1 << _SELECT_BITS
+        group = 1 << self._select_bits
         for _ in range(self._stages):
             options = [
                 pipeline.delay(select(index, options[start : start + group]), 1, "total")
                 for start in range(0, len(options), group)
             ]
-            index = pipeline.delay(index[_SELECT_BITS:], 1, "source")
+            index = pipeline.delay(index[self._select_bits :], 1, "source")
         return options[0]
 
     def _plan(self) -> list[dict[str, int]]:

@@ -73,9 +73,9 @@ class CellTotals(wiring.Component):
         # An iCE40's RAM is quick enough to feed an adder. Others get a register that clears on a
         # cell's top row, and an ECP5's has its own before that.
         self._read_time = {"ice40": 1, "general": 2, "ecp5": 3}[config.tuning]
-        # When the first of a row's totals are there for the adders. An ECP5's come straight from
-        # their accumulators' adders, and need a register first.
-        self._ready = array.latency + (folding.clocks == 1 and config.tuning == "ecp5")
+        # When the first of a row's totals are there for the adders. Those that come straight from
+        # their accumulators' adders need a register first.
+        self._ready = array.latency + (folding.clocks == 1 and array.unregistered)
         # The control runs ahead of the totals, to have the RAM's word ready for them.
         self.row_lag = min(self._read_time, self._ready + self.lead - (folding.clocks == 1))
         self._control_time = self._ready - self.row_lag

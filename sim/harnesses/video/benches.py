@@ -174,7 +174,8 @@ def short_lines(rig: Rig) -> None:
     around = range(
         max(1, narrowest - 3 * lanes), narrowest + min(config.cell.width, 16 * lanes), lanes
     )
-    widths = {*around, *(config.cell.width + lanes * beats for beats in range(3))}
+    cells = [config.cell.width * count for count in (1, 2)]
+    widths = {*around, *(whole + lanes * beats for whole in cells for beats in range(3))}
     _run_sizes(rig, sorted({fitted(config, width, 6) for width in widths}), None)
 
 
