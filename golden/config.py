@@ -28,6 +28,7 @@ CHOICES = {
     "means": ("exact", "running"),
     "zero_sign": ("positive", "zero"),
     "multiplier": ("inferred", "shift-add"),
+    "order": ("line", "cell"),
     "tuning": ("general", "ice40", "ecp5"),
     # A register gives the index, so new formats go at the end.
     "pixel_format": ("grey", "rgb", "yuyv", "uyvy", "rgb565", *BAYER_FORMATS, "rgb565-le"),
@@ -41,7 +42,8 @@ CHOICES = {
 }
 SWITCHES = ("registers", "crop")
 SYNC_FIELDS = ("vsync", "href", "pclk_edge")
-VIDEO_FIELDS = ("max_frame", "lanes", "registers", "input", *SYNC_FIELDS, "crop", "output")
+_PORT_FIELDS = ("registers", "input", *SYNC_FIELDS, "crop", "output")
+VIDEO_FIELDS = ("max_frame", "lanes", "order", *_PORT_FIELDS)
 LANES = (1, 2, 4, 8, 16)
 MAX_REGION_PIXELS = 256 * 256
 VIDEO_CELL_SIDES = range(8, 129)
@@ -87,6 +89,8 @@ class Config:
     output: str = "exact"
     # Video core only: signs against each cell's own mean, or against that of the lines above.
     means: str = "exact"
+    # Covariance video core only: it keeps totals for a strip of cells, or the strip's pixels.
+    order: str = "line"
 
     def __post_init__(self, word_lengths: str | None) -> None:
         sized = self.max_frame != Config.max_frame  # as it was spelled, so "1920x1080" counts
@@ -163,9 +167,14 @@ class Config:
         return self.means == "running"
 
     @property
-    def one_pass(self) -> bool:
-        """Whether a pixel can be added up before its region's mean is known."""
-        return self.running or self.operator == "covariance"
+    def line_order(self) -> bool:
+        """Whether a video core takes pixels as they come, and keeps no strip of them."""
+        return self.running or (self.operator == "covariance" and self.order == "line")
+
+    @property
+    def needs_size(self) -> bool:
+        """Whether a video core must know a frame's size in advance, to scale `x` and `y`."""
+        return self.line_order and not self.running and bool({*self.features} & {*POSITIONS})
 
     @property
     def fixed_point(self) -> bool:
@@ -229,12 +238,10 @@ class Config:
             raise InputError(f"{syncs[0]} belongs to input parallel, and input is axi")
         if self.input == "parallel" and self.lanes != 1:
             raise InputError(f"lanes must be 1 with input parallel, not {self.lanes}")
-        if (self.input, self.operator) == ("parallel", "covariance") and {*self.features} & {
-            *POSITIONS
-        }:
+        if self.input == "parallel" and self.needs_size:
             raise InputError(
                 "features x and y of a covariance core need the frame size in advance, "
-                "which input parallel does not give"
+                "which input parallel does not give; order cell does without"
             )
         if self.crop and not self.registers:
             raise InputError("crop is set through registers; turn registers on as well")

@@ -17,7 +17,7 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In
 
 from codifference.golden.config import Config
-from codifference.rtl.blocks.pipeline import Pipeline, Term, choose, data_register
+from codifference.rtl.blocks.pipeline import Pipeline, Term, add_with_carry, choose, data_register
 from codifference.rtl.descriptor.vectors import means_layout, vector_layout
 
 # Rows of a shift-and-add product in one chain: longer chains need more registers to line them up.
@@ -34,7 +34,7 @@ class Addend(NamedTuple):
 
     term: Term
     enable: Value | None = None
-    carry: Value | None = None
+    carry: Value | int = 0
 
 
 class Accumulators(wiring.Component):
@@ -70,8 +70,8 @@ class Accumulators(wiring.Component):
             }
         )
         # Built at once: the totals' ranges and times are part of the interface.
-        # Shared chains gain only where LUTs outnumber flip-flops, as they do in these video cores.
-        lean = config.running or (padded and config.lanes == 1 and not config.one_pass)
+        # Only the one-lane ⊕ video cores are short of LUTs, and gain by shared chains.
+        lean = padded and config.lanes == 1 and config.operator == "codifference"
         sharing = lean and config.tuning == "ecp5"
         self._pipeline = Pipeline(Module(), config.tuning, _CHAIN_BITS * sharing)
         # Whether totals come from the adders. A run cannot start from a term that lacks its carry.
@@ -104,19 +104,17 @@ class Accumulators(wiring.Component):
             return Addend(term)
         return Addend(term, self._pipeline.delay(self.valid, term.time, "valid"))
 
-    def _accumulate(self, name: str, term: Term, enable: Value | None, carry: Value | None) -> Term:
+    def _accumulate(self, name: str, term: Term, enable: Value | None, carry: Value | int) -> Term:
         pipeline, m = self._pipeline, self._pipeline.m
         total = replace(term, maximum=term.maximum * self._beats)
         register = data_register(total.shape, name)
-        bits, kind = len(register), name.partition("_")[0]
+        bits = len(register)
         if term.signed:
-            # Such sums wrap round, and a spare bit keeps the carry from a shared chain's next.
+            # Such sums wrap round, so they cannot share a chain.
             term = replace(term, value=(term.value | Const(0, bits))[:bits])
-            low = [] if carry is None else [carry]
-            operands = Cat(low, register), Cat(low, term.value)
-            added = pipeline.add(*operands, len(low) + bits + 1, kind)[len(low) : -1]
+            added = add_with_carry(register, term.value, carry)[:bits]
         else:
-            added = pipeline.add(register, term.value, bits, kind)
+            added = pipeline.add(register, term.value, bits, name.partition("_")[0])
         total = replace(total, value=added.as_signed() if term.signed else added)
         if self.unregistered and enable is None:
             # Taking the total from the adder lets the flip-flops' own reset start the next run.

@@ -18,8 +18,9 @@ class DescriptorCore(Core):
     @property
     def title(self) -> str:
         config = self._descriptor
-        means = ", running means" * config.running
-        return f"{super().title}, {config.operator}{means}, --tuning {config.tuning}"
+        by_cells = config.operator == "covariance" and config.order == "cell"
+        variant = ", running means" * config.running + ", cell order" * by_cells
+        return f"{super().title}, {config.operator}{variant}, --tuning {config.tuning}"
 
     def smaller(self, resource: Resource) -> list[str]:
         config = self._descriptor
@@ -28,8 +29,10 @@ class DescriptorCore(Core):
         words = ["fewer --features", "fewer --feature-bits"]
         if resource == "logic":
             return [*["fewer --lanes"] * (config.lanes > 1), *words]
+        if config.operator == "covariance":
+            return [*self._less_memory(), *["--order line"] * (config.order == "cell")]
         unbuffered = [*["--means running"] * (config.core == "video"), "--operator covariance"]
-        return [*self._less_memory(), *unbuffered * (not config.one_pass)]
+        return [*self._less_memory(), *unbuffered * (not config.running)]
 
     def _less_memory(self) -> list[str]:
         return ["a smaller --cell", "fewer --features", "fewer --feature-bits"]

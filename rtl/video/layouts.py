@@ -22,12 +22,12 @@ def content_layout(config: Config) -> data.StructLayout:
 
     `x` is how many pixels of the line follow the beat's first, and `y` how many lines follow this
     one. Both stop at the cell's side less one, which makes them the last index of a cell that
-    starts here. Only covariance needs them: exact means see a whole strip first, and with running
-    means a cut cell has the positions of a whole one.
+    starts here. Only covariance by lines needs them: cell order sees a whole strip first, and with
+    running means a cut cell has the positions of a whole one.
     """
     lanes = data.ArrayLayout(config.pixel_bits, config.lanes)
     optional = dict.fromkeys(CHANNELS, lanes)
-    if config.operator == "covariance":
+    if config.needs_size:
         optional |= {"x": range(config.cell.width), "y": range(config.cell.height)}
     needed = {name: shape for name, shape in optional.items() if name in config.features}
     return data.StructLayout({"grey": lanes, **needed})

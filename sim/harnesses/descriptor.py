@@ -22,7 +22,7 @@ class DescriptorHarness(Harness):
     @property
     def miniature(self) -> Config:
         """`small`, built in the same way as this core."""
-        kept = ("operator", "means", "zero_sign", "multiplier", "tuning")
+        kept = ("operator", "means", "order", "zero_sign", "multiplier", "tuning")
         return self.small.replace(**{name: getattr(self.config, name) for name in kept})
 
     def scoreboard(self, float_cells: int | None) -> Any:
@@ -66,8 +66,7 @@ def random_arithmetic(chance: Chance, features: list[str], deepest: int) -> dict
     return fields
 
 
-def random_means(chance: Chance, video: Config) -> Config:
-    """A video core with either kind of means, if its operator has the choice."""
-    if video.operator == "covariance":
-        return video
-    return video.replace(means=chance.choice(CHOICES["means"]))
+def random_datapath(chance: Chance, video: Config) -> Config:
+    """A video core with either of its operator's datapaths."""
+    field = "order" if video.operator == "covariance" else "means"
+    return video.replace(**{field: chance.choice(CHOICES[field])})

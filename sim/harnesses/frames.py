@@ -8,7 +8,6 @@ from numpy.typing import ArrayLike
 
 from codifference.golden.config import CHOICES, RGB565_FORMATS, SYNC_FIELDS, Config
 from codifference.golden.extract import frame_size
-from codifference.golden.features import POSITIONS
 from codifference.golden.inputs import check_image
 from codifference.golden.pixel_formats import Samples, as_seen
 from codifference.golden.schedule import line_beats
@@ -88,7 +87,7 @@ class FrameHarness(Harness):
         In line order, each line of a narrow frame must rest. A sensor's beats allow for that.
         """
         narrowest = self.core.full_rate_width
-        resting = self.video.one_pass and not self.synced and size.width < narrowest
+        resting = self.video.line_order and not self.synced and size.width < narrowest
         ends = np.flatnonzero(beats[:, 0] & TLAST) + 1
         rests = ends.repeat(line_beats(self.video, narrowest) * resting)
         return np.append(np.insert(np.zeros(len(beats), bool), rests, True), np.ones(pause, bool))
@@ -140,8 +139,7 @@ def random_camera(chance: Chance, fields: dict[str, Any]) -> dict[str, Any]:
         "registers": chance.random() < 0.35,
     }
     drawn["crop"] = drawn["registers"] and chance.random() < 0.4
-    sized = plain.operator == "covariance" and {*plain.features} & {*POSITIONS}
-    if plain.lanes == 1 and not sized and chance.random() < 0.5:
+    if plain.lanes == 1 and not plain.needs_size and chance.random() < 0.5:
         drawn["input"] = "parallel"
         drawn |= {name: chance.choice(CHOICES[name]) for name in SYNC_FIELDS}
     return fields | drawn

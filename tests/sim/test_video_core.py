@@ -5,6 +5,7 @@ import codifference as cd
 from codifference.golden.config import Config
 from codifference.rtl.cores import generate_core
 from codifference.sim.harnesses.kinds import benches_for
+from codifference.sim.harnesses.video.benches import fullest_strips
 from codifference.sim.simulate import simulate_frames
 from codifference.sim.stimulus import Traffic
 from codifference.sim.trial import Rig, Trial
@@ -45,6 +46,7 @@ def noise(config, width, height):
         *LANES.values(),
         video(features="x,y,r,b,ixy", cell="12x9", lanes=2, pixel_bits=12, zero_sign="zero"),
         video(features="i,ix,il", cell="8x8", lanes=8, pixel_format="rgb", fraction_bits=2),
+        video(features="x,i,ix", operator="covariance", order="cell", input="parallel"),
         *RUNNING.values(),
         running(features="x,y,r,b,ixy", cell="12x9", lanes=2, pixel_bits=12, registers=True),
         running(features="y,il,i", cell="63x23", feature_bits=(5, 3, 8), fraction_bits=2),
@@ -101,6 +103,16 @@ def test_a_camera_with_twenty_blank_lines_is_never_stalled(size):
     assert trial.run("bulk", Traffic(gaps)).stalls == 0
 
 
+def test_covariance_needs_its_stated_blanking_after_a_thin_strip_and_no_more():
+    config = video(features="i,ix", operator="covariance", max_frame="1920x33")
+    pause, beats = generate_core(config).core.pause(config.max_frame), config.max_frame.pixels
+    trial = Trial(config, 1).add(noise(config, 1920, 33)).add(noise(config, 1920, 33))
+    for idle, stalled in ((pause, False), (pause - 1920, True)):
+        seen = trial.run("bulk", Traffic(np.arange(beats + idle) >= beats))
+        assert bool(seen.stalls) == stalled
+    fullest_strips(Rig(config))
+
+
 @pytest.mark.parametrize("size", [Size(289, 33), Size(300, 65)])
 @pytest.mark.parametrize("lanes", RUNNING)
 def test_running_means_need_no_blanking_at_all(lanes, size):
@@ -113,7 +125,7 @@ def test_running_means_need_no_blanking_at_all(lanes, size):
 
 @pytest.mark.parametrize("fields", [{"means": "running"}, {"operator": "covariance"}], ids=str)
 @pytest.mark.parametrize(("frame", "lanes"), [("640x480", 1), ("1920x1080", 1), ("3840x2160", 8)])
-def test_one_pass_needs_no_blanking_at_the_usual_sizes(fields, frame, lanes):
+def test_line_order_needs_no_blanking_at_the_usual_sizes(fields, frame, lanes):
     config = video(max_frame=frame, lanes=lanes, **fields)
     assert generate_core(config).core.pause(config.max_frame) == 0
 

@@ -1,5 +1,6 @@
-"""The co-difference datapath of the video core."""
+"""What the video core's datapaths in cell order share."""
 
+from abc import abstractmethod
 from typing import Any
 
 from amaranth.hdl import Cat, Const, Module, Signal, Value
@@ -16,17 +17,15 @@ from codifference.golden.schedule import (
     line_beats,
     next_power_of_two,
 )
-from codifference.rtl.blocks.deep_ram import DelayLine
 from codifference.rtl.blocks.pipeline import Pipeline, Term
-from codifference.rtl.descriptor.arrays import Accumulators, OplusArray
-from codifference.rtl.video.cell_order.means import CellMeans
+from codifference.rtl.descriptor.arrays import Accumulators
+from codifference.rtl.descriptor.vectors import vector_layout
 from codifference.rtl.video.cell_order.readout import FILLING, CellReadout
 from codifference.rtl.video.cell_order.shelf import Shelf
 from codifference.rtl.video.cell_order.strip import OPENING_COLUMN_CLOCKS, Strip
 from codifference.rtl.video.cell_order.window import ColumnWindow
 from codifference.rtl.video.datapath import Datapath
 from codifference.rtl.video.extractor import Extractor
-from codifference.rtl.video.layouts import travel_time
 from codifference.rtl.video.positions import position_words
 from codifference.support.sizes import Size
 
@@ -34,44 +33,46 @@ from codifference.support.sizes import Size
 _HANDOVER, _CREDIT = 2, 6
 
 
-class CellOrder(Datapath):
-    """Keeps a strip of pixels, which the means need anyway, and reads it cell by cell.
+Totals = dict[str, Term]
 
-        strip → window → features ─┬→ sums → shelf → ÷ → means
-                                   │           │           ↓
-                                   └→ delay ───┼─────→ ⊕ array → shelves
-                                               └──────────→ finishers ←┘
+
+def named(totals: Totals, *kinds: str) -> Totals:
+    """Those of `totals` that are of these kinds, such as `sum` for `sum_0`."""
+    return {name: total for name, total in totals.items() if name.partition("_")[0] in kinds}
+
+
+def passing_layout(config: Config) -> data.StructLayout:
+    """What an array is fed in each clock."""
+    vectors = data.ArrayLayout(vector_layout(config), config.lanes)
+    return data.StructLayout({"vectors": vectors, "keep": config.lanes, "closing": 1})
+
+
+class CellOrder(Datapath):
+    """Keeps a strip of pixels and reads it cell by cell, so it needs one cell's totals at a time.
 
     Only the strip ever waits, and only between cells: it begins one if the shelves have a slot for
-    it. So a cell's means are always ready in a known time, and the second pass is the first, late.
+    it. A subclass has the arrays. It gives the `first`, which takes the features as they come and
+    totals the sums, the `others` of the totals for each further shelf, the `readout`, and the
+    clocks from a cell's last vector until all those totals are complete.
     """
 
-    def __init__(self, config: Config, slack: int) -> None:
-        self.config, tuning = config, config.tuning
+    def __init__(
+        self,
+        config: Config,
+        slack: int,
+        first: Accumulators,
+        others: dict[str, Totals],
+        readout: CellReadout,
+        totalling: int,
+    ) -> None:
+        self.config, self._first, self._readout = config, first, readout
         self._strip = Strip(config, slack)
         self._window = ColumnWindow(config, self._strip.latency)
         self._extractor = Extractor(config, by_columns=True)
-        beats, clocks = config.cell.height * cell_beats(config), column_clocks(config)
-        self._sums = Accumulators(config, beats, padded=True)
-        self._array = OplusArray(config, beats, sums=False, padded=True)
-        totals = self._array.totals
-        moments = {name: totals[name] for name in totals if name.startswith("moment")}
-        weights = {name: totals[name] for name in totals if name not in moments}
-        self._readout = CellReadout(config, max(total.scaled_maximum for total in moments.values()))
-        self._means = CellMeans(config, borrowing=self._readout.keeping)
-        self.cell_clocks = self._readout.interval
-
-        # A narrow cell waits for its neighbour's division, but not as long as a whole one lasts.
-        delay = beats + self._sums.latency + clocks + self._means.latency
-        self._passed = data.StructLayout(
-            {"vectors": self._array.vectors.shape(), "keep": config.lanes, "closing": 1}
-        )
-        self._delay = DelayLine(self._passed.size, delay, tuning)
+        self.cell_clocks, clocks = readout.interval, column_clocks(config)
         # From a cell's last step until the finishers can begin it.
         front = self._window.latency + self._extractor.latency
-        self._transit = (
-            front + delay + travel_time(config) + self._array.latency + clocks + _HANDOVER
-        )
+        self._transit = front + totalling + clocks + _HANDOVER
         # The most cells are under way where whole ones and narrow ones alternate.
         pair = clocks * (cell_beats(config) + 1)
         life = clocks * cell_beats(config) + self._transit + 2 * self.cell_clocks + _CREDIT
@@ -80,12 +81,12 @@ class CellOrder(Datapath):
         self.used_slots = Signal(range(self.slots + 1))
         self._pipeline = Pipeline(Module())
         self._closed = Signal(name="closed")  # the first pass has a cell's last vector
-        self._shelves = [
-            Shelf(group, clocks, self.slots, tuning) for group in (self._header(), weights, moments)
-        ]
-        headers, weight_shelf, moment_shelf = self._shelves
-        self._readout.attach(headers, weight_shelf, moment_shelf, self.slots)
-        self._means.attach(headers, self.slots, self._readout.loan)
+        self._shelves = {
+            name: Shelf(totals, clocks, self.slots, config.tuning)
+            for name, totals in ({"headers": self._header()} | others).items()
+        }
+        headers, moments = self._shelves["headers"], self._shelves["moments"]
+        readout.attach(headers, self._shelves.get("weights", headers), moments, self.slots)
 
         # The pause's own few clocks must not take it past its limit in lines.
         spare = LONGEST_PAUSE_LINES - OPENING_COLUMN_CLOCKS - (clocks - 1)
@@ -131,12 +132,9 @@ class CellOrder(Datapath):
         m.submodules.strip = strip = self._strip
         m.submodules.window = window = self._window
         m.submodules.extractor = extractor = self._extractor
-        m.submodules.sums = sums = self._sums
-        m.submodules.means = means = self._means
-        m.submodules.delay = delay = self._delay
-        m.submodules.array = array = self._array
+        m.submodules.sums = self._first
         m.submodules.readout = readout = self._readout
-        for name, shelf in zip(("headers", "weights", "moments"), self._shelves, strict=True):
+        for name, shelf in self._shelves.items():
             m.submodules[name] = shelf
         wiring.connect(m, wiring.flipped(self.i), strip.i)
         wiring.connect(m, window.o, extractor.i)
@@ -147,40 +145,42 @@ class CellOrder(Datapath):
             m.d.comb += getattr(window, name).eq(getattr(walker, name))
         self._count_slots(m, walker)
 
-        # `closing` and `running` go a clock ahead of their vectors. Until the first of those, the
-        # accumulators are closed in every clock, which sweeps out what they held at reset.
         closing = pipeline.strobe(walker.closing, window.latency + extractor.latency - 1, "closing")
-        features, travel = extractor.o.payload, travel_time(self.config)
-        first, second = map(self._passed, (delay.i, delay.o))
-        m.d.sync += delay.running.eq(delay.running | window.o.valid)
-        m.d.comb += first.eq(Cat(features.vectors, features.place.keep, closing))
-        for totals, passing, running, shelves in (
-            (sums, first, delay.running, self._shelves[:1]),
-            (
-                array,
-                pipeline.delay(second, travel, "second"),
-                pipeline.strobe(delay.filled, travel, "filled"),
-                self._shelves[1:],
-            ),
-        ):
-            closed = pipeline.strobe(passing.closing & running, 1, "closed")
-            m.d.comb += [shelf.closing.eq(closed) for shelf in shelves]
-            m.d.comb += [
-                totals.valid.eq(1),
-                totals.first.eq(pipeline.strobe(passing.closing | ~running, 1, "last", init=1)),
-                totals.vectors.eq(passing.vectors),
-                totals.keep.eq(passing.keep),
-            ]
+        features, running = extractor.o.payload, Signal(name="running")
+        passing = passing_layout(self.config)(Cat(features.vectors, features.place.keep, closing))
+        m.d.sync += running.eq(running | window.o.valid)
+        m.d.comb += self._closed.eq(self._feed(self._first, passing, running))
+        m.d.comb += self._shelves["headers"].closing.eq(self._closed)
+        closed = self._total_the_others(m, passing, running)
         m.d.comb += [
-            self._closed.eq(self._shelves[0].closing),
-            means.passed.eq(second.closing & delay.filled),
-            array.means.eq(pipeline.delay(means.means, travel, "means")),
+            shelf.closing.eq(closed) for name, shelf in self._shelves.items() if name != "headers"
         ]
         return m
 
-    def _header(self) -> dict[str, Term]:
+    @abstractmethod
+    def _total_the_others(self, m: Module, passing: Any, running: Value) -> Value:
+        """From what the first array is fed. Gives the pulse that closes the other shelves."""
+
+    def _feed(self, array: Accumulators, passing: Any, running: Value) -> Value:
+        """Gives a pulse as `array` takes a cell's last vector.
+
+        `closing` and `running` go a clock ahead of their vectors. Until the first of those, the
+        accumulators are closed in every clock, which sweeps out what they held at reset.
+        """
+        pipeline = self._pipeline
+        last = pipeline.strobe(passing.closing | ~running, 1, "last", init=1)
+        pipeline.m.d.comb += [
+            array.valid.eq(1),
+            array.first.eq(last),
+            array.vectors.eq(passing.vectors),
+            array.keep.eq(passing.keep),
+        ]
+        return pipeline.strobe(passing.closing & running, 1, "closed")
+
+    def _header(self) -> Totals:
         """The words that the first pass files. The widest come first, where the chain is widest."""
-        pipeline, totals, time = self._pipeline, self._sums.totals, self._sums.latency
+        pipeline, totals = self._pipeline, named(self._first.totals, "n", "sum")
+        time = max(total.time for total in totals.values())
         marks = pipeline.delay(self._extractor.o.payload.place.marks, time, "marks")
         closing = pipeline.strobe(self._closed, time, "closed")
         words: dict[str, Value] = position_words(pipeline.m, self.config, marks, closing)

@@ -8,7 +8,7 @@ from codifference.golden.config import Config
 from codifference.golden.packet import Word, packet_layout
 from codifference.golden.schedule import schedule
 from codifference.rtl.blocks.counters import backlog, count
-from codifference.rtl.blocks.pipeline import Pipeline, data_register
+from codifference.rtl.blocks.pipeline import Pipeline, Term, data_register
 from codifference.rtl.blocks.sequencer import Sequencer
 from codifference.rtl.descriptor.finisher import Finisher
 from codifference.rtl.descriptor.packer import Packer
@@ -41,11 +41,14 @@ class CellReadout(Elaboratable):
     the one for the sums mostly free, as its `loan`.
     """
 
-    def __init__(self, config: Config, moment_maximum: int) -> None:
+    def __init__(self, config: Config, moments: dict[str, Term]) -> None:
         self._config, self._schedule = config, schedule(config)
+        self._covariance = config.operator == "covariance"
+        self._moment_lag = int(not self._covariance)
+        largest = max(total.scaled_maximum for total in moments.values())
         self._pipeline = Pipeline(Module())
         units = self._schedule.words_per_beat
-        self._finishers = [Finisher(config, moment_maximum, moment_lag=1) for _ in range(units)]
+        self._finishers = [Finisher(config, largest, self._moment_lag) for _ in range(units)]
         self._packer = Packer(config, self._finishers, lead=_LEAD)
         self.o, self.done = self._packer.o, Signal(name="done")
         self.keeping = units == 1 and self._schedule.steps > 1
@@ -81,7 +84,7 @@ class CellReadout(Elaboratable):
                 finisher.column_digit.eq(self._digit(others[k].row_weight)),
                 finisher.count.eq(others[k].late_n),
                 finisher.count_digit.eq(self._digit(others[k].n)),
-                finisher.moment.eq(self._fetch("moment", k, lead + 2)),
+                finisher.moment.eq(self._fetch("moment", k, lead + 1 + self._moment_lag)),
             ]
         filed = max(weights, moments, key=lambda shelf: shelf.latency).filed
         m.d.comb += [
@@ -101,7 +104,9 @@ class CellReadout(Elaboratable):
         for k in range(units):
             share = words[k::units][:beats]
             for role, shelf in self._shelves.items():
-                self._names[f"{role}_{k}"] = names = [_totals(word).get(role) for word in share]
+                self._names[f"{role}_{k}"] = names = [
+                    _totals(word, self._covariance).get(role) for word in share
+                ]
                 fields[f"{role}_{k}"] = shelf.places(names)
             fields[f"entry_{k}"] = [word.kind == "entry" for word in share]
         if self.keeping:
@@ -156,10 +161,11 @@ class CellReadout(Elaboratable):
         return _Operands(total, row_sum, row_weight, n, n)
 
 
-def _totals(word: Word) -> dict[str, str]:
-    """The totals that a word is made of, by their roles."""
+def _totals(word: Word, covariance: bool) -> dict[str, str]:
+    """The totals that a word is made of, by their roles. Covariance's weights are its sums."""
     if word.kind != "entry":
         return {"sum": f"sum_{word.features[0]}" if word.features else word.name}
     i, j = word.features
-    column = {"sum": f"sum_{j}", "weight": f"weight_{j}", "moment": f"moment_{i}_{j}"}
-    return column | {"row_sum": f"sum_{i}", "row_weight": f"weight_{i}"}
+    weight = "sum" if covariance else "weight"
+    column = {"sum": f"sum_{j}", "weight": f"{weight}_{j}", "moment": f"moment_{i}_{j}"}
+    return column | {"row_sum": f"sum_{i}", "row_weight": f"{weight}_{i}"}

@@ -12,21 +12,25 @@ from codifference.rtl.video.line_order.outlet import Outlet
 from codifference.rtl.video.line_order.readout import LineReadout
 from codifference.rtl.video.line_order.totals import folded_layout
 
+# A queue of this many words, and its slack, fit the shallowest block RAM.
+_FREE_WORDS = 200
+
 
 class MomentQueues(Outlet):
     """Holds one strip of `cells`: n and the sums in one queue, and the moments in another.
 
     The finishers take most of a strip's time over it. So a thin last strip would need nearly as
-    much RAM again, and gets vertical blanking in its place.
+    much RAM again, and gets vertical blanking in its place, unless that RAM is there anyway.
     """
 
     def __init__(self, config: Config, folding: Folding, cells: int, slack: int) -> None:
         self._parts = header, moments = folding.split()
         self._readout = LineReadout(config, header, moments)
+        waiting = max(cells + 1, min(2 * cells + 1, _FREE_WORDS // folding.clocks))
         self._headers, self._moments = queues = [
             Fifo(
                 layout,
-                cells * part.clocks,
+                waiting * part.clocks,
                 slack=slack + 1,
                 registered=config.tuning != "ice40",
                 leisurely=config.tuning != "ice40" and folding.clocks == 1,

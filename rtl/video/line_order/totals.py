@@ -203,8 +203,10 @@ class CellTotals(wiring.Component):
             totals if loop > time else added,
             pipeline.strobe(valid, loop, "valid"),
         )
+        # Once a frame is damaged only its last cell leaves, so that it cannot hold up the next.
+        leaving = valid & Mux(place.marks.damaged, place.marks.frame_end, place.bottom)
         m.d.comb += [
-            self.o.valid.eq(pipeline.strobe(valid & place.bottom, time + 1, "leaving")),
+            self.o.valid.eq(pipeline.strobe(leaving, time + 1, "leaving")),
             self.o.payload.word.eq(totals),
             self.o.payload.marks.eq(lasting(pipeline, self.row, place.marks, time + 1, "marks")),
         ]

@@ -22,7 +22,7 @@ from codifference.rtl.export import Design
 from codifference.sim.chance import Chance
 from codifference.sim.formal.network import coordinate_slots, judged_cells, output_rules
 from codifference.sim.harnesses.camera import script
-from codifference.sim.harnesses.descriptor import random_arithmetic, random_means
+from codifference.sim.harnesses.descriptor import random_arithmetic, random_datapath
 from codifference.sim.harnesses.frames import FrameHarness, random_camera
 from codifference.sim.harnesses.harness import Bench, Noise, Output, Proof
 from codifference.sim.harnesses.network import loads, pins
@@ -172,7 +172,7 @@ class NetworkHarness(FrameHarness):
         sides = (chance.spread(8, 400), chance.spread(8, 200))
         fields |= {"max_frame": tuple(map(max, sides, least))}
         video = Config.of(**random_camera(chance, fields | random_arithmetic(chance, features, 12)))
-        video = random_means(chance, video)
+        video = random_datapath(chance, video)
         side = 2 if lanes > 2 else 4
         model = random_network(
             video,

@@ -168,7 +168,7 @@ def far_from_the_means(rig: Rig) -> None:
 def short_lines(rig: Rig) -> None:
     """Each width around the full rate's, where a line soonest needs what the one above it left."""
     config = rig.config
-    if not config.one_pass:
+    if not config.line_order:
         return
     narrowest, lanes = generate_core(config).core.full_rate_width, config.lanes
     around = range(
@@ -241,6 +241,6 @@ VIDEO_BENCHES = (corner_cases, frame_sizes, camera_rate, random_traffic, reset_i
 def miniature_proofs(small: Config) -> list[Proof]:
     if small.running:
         return []
-    if small.operator == "codifference":
+    if not small.line_order:
         return [Proof(f"{name} (miniature)", partial(proof, small)) for name, proof in PAGE_PROOFS]
     return [Proof("moments (miniature)", lambda: moments_in_step(VideoCore(small)))]

@@ -10,7 +10,11 @@ from codifference.golden.features import BUILT_IN
 from codifference.golden.schedule import ceil_div, line_beats
 from codifference.rtl.export import Design
 from codifference.sim.chance import Chance
-from codifference.sim.harnesses.descriptor import DescriptorHarness, random_arithmetic, random_means
+from codifference.sim.harnesses.descriptor import (
+    DescriptorHarness,
+    random_arithmetic,
+    random_datapath,
+)
 from codifference.sim.harnesses.frames import FrameHarness, random_camera
 from codifference.sim.harnesses.harness import Noise, Proof
 from codifference.sim.harnesses.video import faults
@@ -87,4 +91,4 @@ class VideoHarness(FrameHarness, DescriptorHarness):
             "max_frame": (chance.spread(least, most), chance.spread(least, most)),
             **random_arithmetic(chance, chance.sample(BUILT_IN, count), 12),
         }
-        return random_means(chance, Config.of(**random_camera(chance, fields)))
+        return random_datapath(chance, Config.of(**random_camera(chance, fields)))

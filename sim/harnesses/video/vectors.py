@@ -36,7 +36,7 @@ def _lines_to_fill(config: Config, design: Design) -> int:
     beats = line_beats(config, config.max_frame.width)
     bits = sum(ram.depth * ram.width for ram in design.rams if not ram.read_only)
     paging = leanest_paging(config, _MOST_SLACK)
-    turns = 0 if config.one_pass else paging.turns
+    turns = 0 if config.line_order else paging.turns
     return max(
         ceil_div(bits, beats * config.lanes * config.pixel_bits),
         ceil_div(turns, ceil_div(beats, paging.page_beats)),

@@ -64,6 +64,11 @@ _STRUCTURE = {
         "  [default: exact]",
     ),
     "multiplier": (None, "How a covariance core multiplies.  [default: inferred]"),
+    "order": (
+        None,
+        "A covariance video core by lines, in less RAM, or by cells, in less logic."
+        "  [default: line]",
+    ),
     "tuning": (None, "The logic cells that the adders are arranged for.  [default: general]"),
     "registers": (None, "Give a video core AXI4-Lite registers and an interrupt."),
     "crop": (None, "Add registers for a crop window."),
