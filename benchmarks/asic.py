@@ -24,6 +24,7 @@ from codifference.support.threads import for_each
 REGION = Config(cell="32x32", tuning=default_tuning(ASIC))
 VIDEO = Config(core="video", max_frame="1920x1080", tuning=default_tuning(ASIC))
 OURS, RIVAL = "co-difference", "covariance, `*`"
+RUNNING = "co-difference, running means"
 CORES = {
     OURS: {},
     RIVAL: {"operator": "covariance"},
@@ -64,13 +65,16 @@ def real_regions(data: Path) -> list[np.ndarray]:
 
 
 def library_rows(data: Path, name: str, config: Config, library: str) -> list[list[object]]:
-    file = LIBRARIES[library]
+    file, cores = LIBRARIES[library], {core: tuned(config, core) for core in CORES}
+    if config.core == "video":
+        cores |= {RUNNING: config.replace(means="running")}
+        cores |= {f"{RIVAL}, by cells": tuned(config.replace(order="cell"), RIVAL)}
     liberty = data / "liberty" / file if file else None
-    reports = {core: synthesise(tuned(config, core), ASIC, liberty=liberty) for core in CORES}
+    reports = {core: synthesise(cores[core], ASIC, liberty=liberty) for core in sorted(cores)}
     return [
         [
             *(name, library, core, f"{report.area / 1e6:.3f}", f"{report.gate_equivalents:,}"),
-            "" if core == OURS else f"{reports[OURS].area / report.area:.2f}",
+            "" if core in (OURS, RUNNING) else f"{reports[OURS].area / report.area:.2f}",
             *(f"{report.fmax_mhz:.0f}", f"{report.memory_bits / 1000:.1f}"),
             f"{shallow_bits(report) / 1000:.1f}",
             f"{(report.area + IHP_BIT * report.memory_bits) / 1e6:.2f}" if library == "IHP" else "",
@@ -125,6 +129,7 @@ def run(data: Path) -> str:
 `synth --target asic --liberty FILE`, with `texture` features of 8-bit pixels: video at 1080p, one
 lane and 16×16 cells, and regions up to 32×32. The libraries are OSU 0.18 µm, SkyWater sky130hd and
 IHP SG13G2, at the typical corner. Timing is before layout, and the last two have wire-load models.
+Co-difference has exact means, and video covariance is by lines, unless a row says otherwise.
 Each baseline has its smallest tuning. Yosys {tools["yosys"]}, OpenSTA {tools["opensta"]};
 [Synthesis](synthesis.md#standard-cells) has the method.
 

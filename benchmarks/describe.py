@@ -100,6 +100,7 @@ def other_inputs() -> str:
     grey, colour = tiled(pictures.camera(), frame), tiled(pictures.astronaut(), frame)
     cases = {
         "covariance": (grey, {"operator": "covariance"}),
+        "running means": (grey, {"means": "running"}),
         "sign(0) = 0": (grey, {"zero_sign": "zero"}),
         "`plate` features": (grey, {"features": "plate"}),
         "`texture` of a colour picture": (colour, {}),

@@ -1,4 +1,4 @@
-"""The video core against both covariance cores: routed clock rates, cells, and simulated stalls."""
+"""The video core against every covariance core: routed clock rates, cells, and simulated stalls."""
 
 from math import floor
 from pathlib import Path
@@ -6,14 +6,14 @@ from pathlib import Path
 import numpy as np
 from skimage import data as pictures
 
-from benchmarks.region import DSPS, OURS, rivals, size_cells
-from benchmarks.routing import Job, Routed, route_all, tools
+from benchmarks.region import OURS, rivals, size_cells
+from benchmarks.routing import SEEDS, Job, Routed, route_all, tools
 from codifference.boards.flows.fpga import netlist_folder
 from codifference.boards.flows.limits import FitError
 from codifference.boards.flows.synthesis import synthesise
 from codifference.boards.flows.targets import ECP5, default_tuning
 from codifference.boards.flows.yosys import netlist_cells
-from codifference.golden.config import Config
+from codifference.golden.config import CHOICES, Config
 from codifference.golden.schedule import line_beats
 from codifference.rtl.cores import generate_core, generate_design
 from codifference.sim.simulate import simulate_frames
@@ -33,8 +33,9 @@ OTHERS = {
     "`rich`": {"features": "rich"},
     "12-bit pixels": {"pixel_bits": 12},
 }
-# Rivals are only counted past these lanes, with and without DSP blocks: routing takes too long.
-MOST_ROUTED_LANES = {True: 2, False: 8}
+RUNNING, EXACT = "co-difference, running means", "co-difference, exact means"
+# Routing takes long. Larger cores get one placer seed, and the largest are only counted.
+MOST_CELLS_FOR_SEEDS, MOST_ROUTED_CELLS = 12_000, 30_000
 # No core with block RAM is faster, which bounds what a rival that is not routed could do.
 FASTEST_MHZ = ECP5.ceilings[ECP5.block_rams]
 
@@ -60,84 +61,110 @@ def counted(job: Job) -> tuple[int, int, int, int]:
     return luts, named("FF"), named("RAM40", "DP16KD"), named("MAC16", "MULT")
 
 
+def contestants(exact: Config, target: str) -> dict[str, Job]:
+    """Both kinds of co-difference, and then covariance in each of its forms."""
+    jobs = {RUNNING: Job(exact.replace(means="running"), target), EXACT: Job(exact, target)}
+    for name, job in rivals(exact, target).items():
+        for order in CHOICES["order"] if name != OURS else ():
+            jobs[f"{name}, by {order}s"] = job._replace(config=job.config.replace(order=order))
+    return jobs
+
+
+def placed(job: Job) -> Job:
+    """On ECP5, moved to the smallest part with DSP blocks enough, if there is one."""
+    if not (job.dsp and job.target.startswith("ecp5")):
+        return job
+    needed = max(counted(job)[3], PART_DSPS[job.target])
+    enough = (part for part, dsps in PART_DSPS.items() if dsps >= needed)
+    return job._replace(target=next(enough, job.target))
+
+
 def routed(job: Job) -> Routed | str:
-    """One placement, or why there is none."""
-    if counted(job)[3] > PART_DSPS[job.target]:
+    """The median placement, or why there is none."""
+    luts, flip_flops, _, dsps = counted(job)
+    cells = max(luts, flip_flops)
+    if dsps > PART_DSPS[job.target]:
         return "does not fit"
-    if job.config.operator == "covariance" and job.config.lanes > MOST_ROUTED_LANES[job.dsp]:
+    if cells > MOST_ROUTED_CELLS:
         return "not routed"
     try:
-        return route_all([job], seeds=(1,))[0]
+        return route_all([job], SEEDS if cells <= MOST_CELLS_FOR_SEEDS else SEEDS[:1])[0]
     except FitError:
         return "does not fit"
 
 
 def routed_rows(frame: str, lanes: int, target: str) -> list[list[object]]:
-    jobs = rivals(video_config(frame, lanes, target), target)
-    if target.startswith("ecp5"):
-        # The smallest part with DSP blocks enough, if there is one.
-        needed = max(counted(jobs[DSPS])[3], PART_DSPS[target])
-        enough = (part for part, dsps in PART_DSPS.items() if dsps >= needed)
-        jobs[DSPS] = jobs[DSPS]._replace(target=next(enough, target))
+    jobs = contestants(video_config(frame, lanes, target), target)
+    jobs = {name: placed(job) for name, job in jobs.items()}
     results = dict(zip(jobs, for_each(routed, jobs.values()), strict=True))
-    ours = results[OURS]
-    assert isinstance(ours, Routed), ours
+    ours = [results[name].report.kilopixels_per_second_per_cell for name in (RUNNING, EXACT)]
     rows: list[list[object]] = []
     for name, result in results.items():
         row: list[object] = [frame, lanes, jobs[name].target, name]
         if isinstance(result, str):
             luts, *others = counted(jobs[name])
             best = 1000 * lanes * FASTEST_MHZ / max(luts, others[0])
-            least = ours.report.kilopixels_per_second_per_cell / best
-            bound = f"over {floor(100 * least) / 100:.2f}" if result == "not routed" else ""
-            rows.append([*row, max(luts, others[0]), luts, *others, result, "", "", bound])
+            bounds = [f"over {floor(100 * merit / best) / 100:.2f}" for merit in ours]
+            ratios = bounds if result == "not routed" else ["", ""]
+            rows.append([*row, max(luts, others[0]), luts, *others, result, "", "", *ratios])
             continue
         report, merit = result.report, result.report.kilopixels_per_second_per_cell
-        ratio = "" if name == OURS else f"{ours.report.kilopixels_per_second_per_cell / merit:.2f}"
-        rates = (f"{report.fmax_mhz:.0f}", f"{report.megapixels_per_second:,.0f}", f"{merit:.1f}")
-        rows.append([*row, *size_cells(report), *rates, ratio])
+        ratios = ["" if name in (RUNNING, EXACT) else f"{each / merit:.2f}" for each in ours]
+        megahertz = (
+            result.megahertz if result.slowest < result.fastest else f"{report.fmax_mhz:.1f}"
+        )
+        rates = (megahertz, f"{report.megapixels_per_second:,.0f}", f"{merit:.1f}")
+        rows.append([*row, *size_cells(report), *rates, *ratios])
     return rows
 
 
-def camera_row(frame: str, lanes: int, target: str) -> list[object]:
-    config = video_config(frame, lanes, target)
-    size, report = config.max_frame, synthesise(config, target, dsp=False)
+def camera_row(frame: str, lanes: int, target: str, means: str) -> list[object]:
+    config = video_config(frame, lanes, target).replace(means=means)
+    size, report = config.max_frame, routed(Job(config, target)).report
     seen = simulate_frames([tiled_photograph(size)] * 2, config, engine="bulk").figures
     line, pause = line_beats(config, size.width), generate_core(config).core.pause(size)
     frames = report.megapixels_per_second * 1e6 / lanes / (line * size.height + pause)
-    return [frame, lanes, f"{pause / line:.1f}", seen["stalls"], seen["latency"], f"{frames:.0f}"]
+    measured = (f"{pause / line:.1f}", seen["stalls"], seen["latency"], f"{frames:.0f}")
+    return [frame, lanes, means, *measured]
 
 
-def other_row(name: str) -> list[object]:
-    target = ROUTED[0][2]
-    jobs = rivals(video_config(*ROUTED[0]).replace(**OTHERS[name]), target).values()
-    return [name, *(" / ".join(map(str, counted(job))) for job in jobs)]
+def other_rows() -> list[list[object]]:
+    """A row for each contestant, and a column for each of `OTHERS`."""
+    first, target = video_config(*ROUTED[0]), ROUTED[0][2]
+    columns = [contestants(first.replace(**fields), target) for fields in OTHERS.values()]
+
+    def row(name: str) -> list[object]:
+        return [name, *(" / ".join(map(str, counted(jobs[name]))) for jobs in columns)]
+
+    return for_each(row, columns[0])
 
 
 def run(data: Path) -> str:
     rows = [row for core in ROUTED for row in routed_rows(*core)]
     header = ["frame", "lanes", "part", "core", "cells", "LUTs", "flip-flops", "RAMs", "DSPs"]
-    header += ["MHz", "Mpixel/s", "kpixel/s a cell", "co-difference's ratio"]
-    cameras = ["frame", "lanes", "blank lines", "stalls", "latency, clocks", "frames/s"]
+    header += ["MHz", "Mpixel/s", "kpixel/s a cell", "running's ratio", "exact's ratio"]
+    cameras = [camera_row(*core, means) for core in ROUTED for means in CHOICES["means"]]
+    camera_header = ["frame", "lanes", "means", "blank lines", "stalls", "latency, clocks"]
     first = video_config(*ROUTED[0])
     return f"""## Video core
 
-`texture` features, 8-bit grey, 16×16 cells, exact. Each row is `codifference synth --core video
---max-frame FRAME --lanes N --target PART`, placer seed 1
-({tools(synthesise(first, ROUTED[0][2], dsp=False))}). A cell is a LUT and a flip-flop, so cells are
-the larger of the two counts. Rows without a clock rate have Yosys's counts. The ratio to a rival
-that is not routed grants it the block RAM's own limit, {FASTEST_MHZ:.0f} MHz.
+`texture` features, 8-bit grey, 16×16 cells, exact words. Each row is `codifference synth --core
+video --max-frame FRAME --lanes N --target PART`, with `--means`, or for covariance `--order`
+({tools(synthesise(first, ROUTED[0][2], dsp=False))}). MHz with a range is the median of
+{len(SEEDS)} placer seeds, and otherwise that of seed 1. A cell is a LUT and a flip-flop, so
+cells are the larger of the two counts. Rows without a clock rate have Yosys's counts. The ratio
+to a rival that is not routed grants it the block RAM's own limit, {FASTEST_MHZ:.0f} MHz.
 
 {table(header, rows)}
 
 Co-difference behind a camera with only the datasheet's vertical blanking, at those clock rates.
 Stalls and latency are counted in the same Verilog, on two frames.
 
-{table(cameras, [camera_row(*core) for core in ROUTED])}
+{table([*camera_header, "frames/s"], cameras)}
 
 Other configurations at 1080p and one lane on ECP5, after Yosys, as LUTs / flip-flops / RAMs / DSPs:
 
-{table(["", *rivals(first, ROUTED[0][2])], for_each(other_row, OTHERS))}
+{table(["", *OTHERS], other_rows())}
 
 [Standard cells](#standard-cells) has the 1080p cores' gates and memory on a chip.
 """
