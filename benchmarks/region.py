@@ -46,16 +46,13 @@ def jobs_for(target: str, word_lengths: str | None) -> dict[str, Job]:
 
 def run(data: Path) -> str:
     jobs = {(case, name): job for case in CASES for name, job in jobs_for(*case).items()}
-    # The first two are the headline, and get every seed.
-    listed = list(jobs.values())
-    routed = dict(zip(jobs, route_all(listed[:2]) + route_all(listed[2:], SEEDS[:1]), strict=True))
+    routed = dict(zip(jobs, route_all(list(jobs.values())), strict=True))
     rows = []
     for (case, name), result in routed.items():
         report, ours = result.report, routed[case, OURS].report
         merit = report.kilopixels_per_second_per_cell
         ratio = "" if name == OURS else f"{ours.kilopixels_per_second_per_cell / merit:.2f}"
-        spread = result.slowest < result.fastest
-        rates = (result.megahertz if spread else f"{report.fmax_mhz:.1f}", f"{merit:.1f}", ratio)
+        rates = (result.megahertz, f"{merit:.1f}", ratio)
         rows.append((case[0], case[1] or "exact", name, *size_cells(report), *rates))
     header = ["part", "words", "core", "cells", "LUTs", "flip-flops", "RAMs", "DSPs", "MHz"]
     return f"""## Region core
@@ -63,8 +60,8 @@ def run(data: Path) -> str:
 `texture` features, 8-bit pixels, regions up to 32×32, a pixel a clock. Each row is
 `codifference synth --cell 32x32 --target PART`, so every core has the part's tuning, with exact
 words or `--word-lengths compact`. A cell is a LUT and a flip-flop: on ECP5 (speed 6) cells are the
-larger of the two counts. MHz with a range is the median of {len(SEEDS)} placer seeds, and otherwise
-that of seed 1. Tools: {tools(report)}.
+larger of the two counts. MHz is the median of {len(SEEDS)} placer seeds, with their range.
+Tools: {tools(report)}.
 
 {table([*header, "kpixel/s a cell", "co-difference's ratio"], rows)}
 """

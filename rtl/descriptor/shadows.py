@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from amaranth.hdl import Module, Signal, Value
+from amaranth.hdl import Module, Mux, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -58,10 +58,12 @@ def shadow_chain(
     capture: Value,
     advance: Value | Callable[[Term], Value],
     name: str,
+    advancing: Value | None = None,
 ) -> Term:
     """The head of a shift register of shadows. `advance` brings the next of `totals` to it.
 
-    It may differ from one total's shadow to the next.
+    It may differ from one total's shadow to the next. Given `advancing`, which is `advance` a clock
+    earlier, the shadows' enables come straight from registers wherever there is time.
     """
     behind: Term | None = None
     for total in reversed(totals):
@@ -69,12 +71,16 @@ def shadow_chain(
         shift = min(term.shift for term in passing)
         maximum = max(term.scaled_maximum for term in passing) >> shift
         shadow = data_register(maximum.bit_length(), name)
-        moving = advance(total) if callable(advance) else advance
-        with pipeline.m.If(landed(pipeline, capture, total)):
-            pipeline.m.d.sync += shadow.eq(total.scaled[shift:])
+        enable = loading = landed(pipeline, capture, total)
+        value = total.scaled[shift:]
         if behind is not None:
-            with pipeline.m.Elif(moving):
-                pipeline.m.d.sync += shadow.eq(behind.scaled[shift:])
+            value = Mux(loading, value, behind.scaled[shift:])
+            enable = loading | (advance(total) if callable(advance) else advance)
+            if advancing is not None and total.time > 1:
+                coming = pipeline.strobe(capture, total.time - 2, "capture")
+                enable = pipeline.strobe(coming | advancing, 1, "enable")
+        with pipeline.m.If(enable):
+            pipeline.m.d.sync += shadow.eq(value)
         behind = Term(shadow, maximum, shift)
     assert behind is not None
     return behind

@@ -8,6 +8,7 @@ from codifference.golden.config import Config
 from codifference.golden.schedule import FULL_RATE_PIXELS, ceil_div, next_power_of_two, schedule
 from codifference.rtl.axi import beat_layout
 from codifference.rtl.blocks.buffer import Buffer
+from codifference.rtl.blocks.counters import backlog
 from codifference.rtl.blocks.pipeline import Pipeline
 from codifference.rtl.descriptor.arrays import moment_array
 from codifference.rtl.descriptor.core import DescriptorCore
@@ -121,9 +122,7 @@ class RegionCore(DescriptorCore):
         wiring.connect(m, sums.o, buffer.i)
 
         # A small region's second pass can end before the last word of its header is filed.
-        filed = Signal(range(self._slots + 1))
-        m.d.sync += filed.eq(filed + sums.released - handover.capture)
-        m.d.comb += handover.allowed.eq(filed.any())
+        m.d.comb += handover.allowed.eq(backlog(m, sums.released, handover.capture, self._slots))
 
         taken = buffer.o.valid & buffer.o.ready
         ended = taken & buffer.o.payload.last

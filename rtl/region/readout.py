@@ -63,8 +63,9 @@ class RegionReadout(wiring.Component):
         turning = pipeline.strobe(sequencer.active & job.entry, 1, "turning")
         ending = pipeline.strobe(sequencer.ending, 1, "ending")
         final = pipeline.delay(job.final, 1, "final")
-        advance = pipeline.strobe(ending & turning, 1 + self._moment_lag, "advance")
-        moment = shadow_chain(pipeline, self._moments, self.capture, advance, "shadow")
+        advancing = pipeline.strobe(ending & turning, self._moment_lag, "advancing")
+        advance = pipeline.strobe(advancing, 1, "advance")
+        moment = shadow_chain(pipeline, self._moments, self.capture, advance, "shadow", advancing)
         m.d.comb += [
             sequencer.room.eq(packer.room),
             self.done.eq(ending & final),

@@ -1,6 +1,6 @@
 """The region core's first pass: counting, summing and dividing."""
 
-from amaranth.hdl import Cat, Module, Mux, Signal, Value
+from amaranth.hdl import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -90,16 +90,16 @@ class RegionSums(wiring.Component):
             handover.released.eq(self.released),
             self.capture.eq(handover.capture),
         ]
-        m.d.sync += [
-            self.i.ready.eq(self.room & ~handover.hold),
-            sequencer.available.eq(handover.capture | (sequencer.available & ~sequencer.done)),
-        ]
+        busy = handover.capture | (sequencer.available & ~sequencer.done)
+        m.d.sync += [self.i.ready.eq(self.room & ~handover.hold), sequencer.available.eq(busy)]
 
-        ending = sequencer.ending
+        # The shadows follow the totals until they are read. Their enable can then be a register.
+        moving = Pipeline(m).strobe(~busy | sequencer.about_to_end, 1, "moving", init=1)
         totals = [*sums.totals.values(), status]
-        head = shadow_chain(Pipeline(m), totals, handover.capture, ending, "shadow")
+        with m.If(moving | (not self._divider)):
+            head = shadow_chain(Pipeline(m), totals, ~sequencer.available, Const(1), "shadow")
         m.d.comb += [
-            self.header.valid.eq(ending),
+            self.header.valid.eq(sequencer.ending),
             self.header.payload.word.eq(head.scaled),
             self.header.payload.index.eq(sequencer.job.index),
             self.header.payload.final.eq(sequencer.job.final),
