@@ -40,12 +40,8 @@ def fast_running_totals(pixels: Integers, config: Config, plan: Plan) -> Integer
     lane = np.dtype(np.int16 if _FEWEST_LINES * largest < 1 << 15 else np.int32)
     loop = _band_loop(np.dtype(f"uint{plan.sample_bits}"), lane, cell.width)
     steps = np.array([step_shift(line) for line in range(1 << SLOWEST_SHIFT)])  # then as the last
-    tables = (
-        *_tables(config, plan),
-        steps,
-        cell.height,
-        (1 << 8 * lane.itemsize - 1) // (largest + 1),
-    )
+    block = (1 << 8 * lane.itemsize - 1) // (largest + 1)  # lines that a lane can add up
+    tables = (*_tables(config, plan), steps, cell.height, block)
 
     def run(band: tuple[int, int]) -> None:
         left, right = (column * cell.width for column in band)

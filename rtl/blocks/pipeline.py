@@ -47,6 +47,11 @@ def data_register(shape: Any, name: str) -> Any:
     return Signal(shape, name=name, reset_less=True)
 
 
+def resized(value: Value, bits: int) -> Value:
+    """`value` cut or extended to `bits`, with its sign if it has one."""
+    return (value | Const(0, bits))[:bits]
+
+
 def add_with_carry(left: Value, right: Value, carry: Value | int) -> Value:
     """left + right + carry, written so that every tool makes one carry chain of it."""
     return (Cat(Const(1, 1), left) + Cat(Value.cast(carry), right))[1:]
@@ -102,10 +107,8 @@ class Pipeline:
             return (left + right)[:bits]
         if sum(len(total) for *_, total in self._chains.get(kind, ())) + bits > self._chain_bits:
             self.close_chains(kind)
-        total, zeros = Signal(bits, name=f"{kind}_sum"), Const(0, bits)
-        self._chains.setdefault(kind, []).append(
-            ((left | zeros)[:bits], (right | zeros)[:bits], total)
-        )
+        total = Signal(bits, name=f"{kind}_sum")
+        self._chains.setdefault(kind, []).append((resized(left, bits), resized(right, bits), total))
         return total
 
     def close_chains(self, *kinds: str) -> None:

@@ -17,7 +17,14 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In
 
 from codifference.golden.config import Config
-from codifference.rtl.blocks.pipeline import Pipeline, Term, add_with_carry, choose, data_register
+from codifference.rtl.blocks.pipeline import (
+    Pipeline,
+    Term,
+    add_with_carry,
+    choose,
+    data_register,
+    resized,
+)
 from codifference.rtl.descriptor.vectors import means_layout, vector_layout
 
 # Rows of a shift-and-add product in one chain: longer chains need more registers to line them up.
@@ -51,12 +58,7 @@ class Accumulators(wiring.Component):
     """
 
     def __init__(
-        self,
-        config: Config,
-        beats: int,
-        *,
-        sums: bool = True,
-        padded: bool = False,
+        self, config: Config, beats: int, *, sums: bool = True, padded: bool = False
     ) -> None:
         self._config, self._beats, self._padded = config, beats, padded
         super().__init__(
@@ -111,7 +113,7 @@ class Accumulators(wiring.Component):
         bits = len(register)
         if term.signed:
             # Such sums wrap round, so they cannot share a chain.
-            term = replace(term, value=(term.value | Const(0, bits))[:bits])
+            term = replace(term, value=resized(term.value, bits))
             added = add_with_carry(register, term.value, carry)[:bits]
         else:
             added = pipeline.add(register, term.value, bits, name.partition("_")[0])

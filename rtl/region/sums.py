@@ -93,7 +93,8 @@ class RegionSums(wiring.Component):
         busy = handover.capture | (sequencer.available & ~sequencer.done)
         m.d.sync += [self.i.ready.eq(self.room & ~handover.hold), sequencer.available.eq(busy)]
 
-        # The shadows follow the totals until they are read. Their enable can then be a register.
+        # The shadows follow the totals until they are read. Their enable can then be a register,
+        # or always high where no divider slows the words.
         moving = Pipeline(m).strobe(~busy | sequencer.about_to_end, 1, "moving", init=1)
         totals = [*sums.totals.values(), status]
         with m.If(moving | (not self._divider)):

@@ -13,7 +13,7 @@ from codifference.golden.schedule import ceil_div, cell_beats
 from codifference.rtl.blocks.counters import count
 from codifference.rtl.blocks.fifo import flow
 from codifference.rtl.blocks.memory import ram, read, write
-from codifference.rtl.blocks.pipeline import Pipeline, Term, data_register, select
+from codifference.rtl.blocks.pipeline import Pipeline, Term, data_register, resized, select
 from codifference.rtl.descriptor.vectors import encoded_mean, means_layout
 from codifference.rtl.video.layouts import place_layout
 from codifference.rtl.video.line_order.folding import ram_address, ram_depth
@@ -132,7 +132,7 @@ class RunningMeans(wiring.Component):
         pipeline, row, clocks = self._pipeline, self.row.payload, range(self._totals.folding.clocks)
         tracked = select(row.clock, [Const(clock in self._clocks) for clock in clocks])
         slots = [Const(self._clocks.index(k) if k in self._clocks else 0) for k in clocks]
-        slot = select(pipeline.delay(row.clock, time, "clock"), slots) | Const(0, len(row.clock))
+        slot = resized(select(pipeline.delay(row.clock, time, "clock"), slots), len(row.clock))
         cell = lasting(pipeline, self.row, row.cell, time, "cell")
         address = ram_address(cell, slot, self._totals.cells, len(self._clocks))
         return pipeline.strobe(self.row.valid & tracked, time, "tracked"), address
@@ -196,9 +196,8 @@ class RunningMeans(wiring.Component):
             # Inverted in the registers, as the array's adders want them.
             floor = ~fetched[f"column_{column}"][: self._config.words[k].kept_bits]
             if valid is not None:
-                floor = pipeline.keep(
-                    floor, valid & (slot == self._clocks.index(clock)), f"next_{k}"
-                )
+                due = valid & (slot == self._clocks.index(clock))
+                floor = pipeline.keep(floor, due, f"next_{k}")
             floors[k] = ~pipeline.keep(floor, taking, f"mean_{k}")
         return floors
 

@@ -1,7 +1,7 @@
 """With running means a cell's totals are its packet. They only wait, and are put in order."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from amaranth.hdl import Const, Module, Signal, Value, signed
 from amaranth.lib import wiring
@@ -26,6 +26,14 @@ Item = TypeVar("Item")
 _LAG = 3
 
 
+class _Source(NamedTuple):
+    """The column that a word comes from, whether its top bit is a sign, and its scale."""
+
+    column: int
+    signed: bool
+    shift: int
+
+
 class TotalsStore(Outlet):
     """A ring of slots in one RAM, each a cell's folded totals, and read in the packet's order.
 
@@ -36,6 +44,7 @@ class TotalsStore(Outlet):
     def __init__(self, config: Config, folding: Folding, cells: int, slack: int) -> None:
         self._config, self._folding, self._schedule = config, folding, schedule(config)
         self.interval = self._schedule.clocks
+        # The cells that leave during those two lines, at the least.
         gone = 2 * line_beats(config, (cells - 1) * config.cell.width) // self.interval
         spare = ceil_div(slack + _LAG, folding.clocks) + 1
         margin = 2 + ceil_div(slack, self.interval)  # for the time that the first takes to leave
@@ -48,7 +57,7 @@ class TotalsStore(Outlet):
         self._shares = [[*words, *filling][unit::units] for unit in range(units)]
         self._finishers = [RunningFinisher(config) for _ in range(units)]
         self._read_time = read_time(config.tuning, ram_depth(self.slots, folding.clocks))
-        widest = max(len({*map(self._source, share)} - {None}) for share in self._shares)
+        widest = max(len(self._sources(share)) for share in self._shares)
         # Index bits that a multiplexer takes in a clock: fewer from many RAMs, which lie far apart.
         self._select_bits = 2 if folding.clocks == 1 else 3
         self._stages = max(1, ceil_div((widest - 1).bit_length(), self._select_bits))
@@ -118,8 +127,7 @@ class TotalsStore(Outlet):
             m.d.comb += folding.term("n", word).value[-MARKS.size :].eq(self.i.payload.marks)
         write(m, memory, ram_address(slot, clock, self.slots, folding.clocks), word, valid)
 
-    def _source(self, word: Word) -> tuple[int, bool, int] | None:
-        """The column that a word comes from, whether its top bit is a sign, and its scale."""
+    def _source(self, word: Word) -> _Source | None:
         if not word.kind:
             return None
         name, folding = total_name(word) or "", self._folding
@@ -128,12 +136,15 @@ class TotalsStore(Outlet):
         column = [folding.ranges[name] for name in folding.columns[index] if name]
         widest = max(column, key=lambda other: (other.shape.width, other.signed))
         full = term.shape.width == widest.shape.width
-        return index, term.signed or (widest.signed and not full), term.shift
+        return _Source(index, term.signed or (widest.signed and not full), term.shift)
+
+    def _sources(self, share: Sequence[Word]) -> list[_Source]:
+        return _distinct(filter(None, map(self._source, share)))
 
     def _totals(self, share: Sequence[Word], word: Any) -> list[Value]:
         """The inputs of one word's multiplexer."""
         values = []
-        for index, is_signed, shift in _distinct(filter(None, map(self._source, share))):
+        for index, is_signed, shift in self._sources(share):
             column = word[f"column_{index}"]
             values.append((column.as_signed() if is_signed else column).shift_left(shift))
         return values or [Const(0)]
@@ -158,11 +169,8 @@ class TotalsStore(Outlet):
                 "header": "n" in names,
             }
             for unit, (word, share) in enumerate(zip(beat, self._shares, strict=True)):
-                sources, source = (
-                    _distinct(filter(None, map(self._source, share))),
-                    self._source(word),
-                )
-                job[f"source_{unit}"] = sources.index(source) if source else 0
+                source = self._source(word)
+                job[f"source_{unit}"] = self._sources(share).index(source) if source else 0
                 job[f"kind_{unit}"] = _distinct(map(_kind, share)).index(_kind(word))
                 job[f"entry_{unit}"] = word.kind == "entry"
             jobs.append(job)

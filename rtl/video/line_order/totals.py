@@ -12,7 +12,7 @@ from codifference.golden.schedule import SHORTEST_LINE_BEATS, ceil_div, cell_bea
 from codifference.rtl.blocks.counters import count
 from codifference.rtl.blocks.fifo import flow
 from codifference.rtl.blocks.memory import ram, read, write
-from codifference.rtl.blocks.pipeline import Pipeline, Term, choose
+from codifference.rtl.blocks.pipeline import Pipeline, Term, choose, resized
 from codifference.rtl.blocks.sequencer import Sequencer
 from codifference.rtl.descriptor.arrays import ProductArray
 from codifference.rtl.descriptor.running_array import RunningArray
@@ -41,7 +41,7 @@ def row_layout(folding: Folding, cells: int) -> data.StructLayout:
 
 def lasting(pipeline: Pipeline, row: Any, value: Any, time: int, name: str) -> Any:
     """A `value` that stays the same through all the clocks of a `row`, `time` clocks later."""
-    clocks = row.payload.shape()["clock"].shape
+    clocks: range = row.payload.shape()["clock"].shape
     return pipeline.hold(value, row.valid & (row.payload.clock == 0), time, len(clocks), name)
 
 
@@ -142,9 +142,8 @@ class CellTotals(wiring.Component):
             row.final.eq(sequencer.job.final),
         ]
         place = pipeline.keep(pipeline.keep(place, ended, "held_place"), load, "place")
-        return [
-            self._shadows(pipeline, column, ended, load) for column in self.folding.columns
-        ], place
+        words = [self._shadows(pipeline, column, ended, load) for column in self.folding.columns]
+        return words, place
 
     def _shadows(self, pipeline: Pipeline, column: Column, ended: Value, load: Value) -> Value:
         """The head of a column's shift register.
@@ -161,7 +160,7 @@ class CellTotals(wiring.Component):
             late = time - self._control_time
             value = pipeline.delay(total.value, time - total.time, "total")
             value = pipeline.keep(value, pipeline.strobe(ended, late, "catch"), "held")
-            value = (value | Const(0, bits))[:bits] if signed else value
+            value = resized(value, bits) if signed else value
             chain.append(Term(value, (1 << len(value)) - 1, time=1 + late))
 
         def advance(total: Term) -> Value:
@@ -173,8 +172,7 @@ class CellTotals(wiring.Component):
 
     def _add(self, pipeline: Pipeline, words: list[Value], place: Any) -> None:
         m, folding, time = pipeline.m, self.folding, self._read_time
-        valid, sizes = self.row.valid, (self.cells, folding.clocks)
-        row = self.row.payload
+        valid, row, sizes = self.row.valid, self.row.payload, (self.cells, folding.clocks)
         address = ram_address(row.cell, row.clock, *sizes)
         memory = ram(m, "rows", folding.layout, ram_depth(*sizes))
         earlier = pipeline.delay(read(m, memory, address, valid), time - 2, "fetched")
@@ -186,7 +184,7 @@ class CellTotals(wiring.Component):
         for (name, _), word in zip(folding.layout, words, strict=True):
             word = pipeline.delay(word, time - self.row_lag, "row")
             if time == 1:
-                word = (word | Const(0, len(added[name])))[: len(added[name])]
+                word = resized(word, len(added[name]))
                 m.d.comb += added[name].eq(choose(top, word, earlier[name] + word))
             else:
                 above = pipeline.delay(Mux(top, 0, earlier[name]), 1, "earlier")
@@ -196,13 +194,8 @@ class CellTotals(wiring.Component):
         loop = time + 1 if self._config.running else min(time + 1, SHORTEST_LINE_BEATS - 1)
         cell = lasting(pipeline, self.row, row.cell, loop, "cell")
         address = ram_address(cell, pipeline.delay(row.clock, loop, "clock"), *sizes)
-        write(
-            m,
-            memory,
-            address,
-            totals if loop > time else added,
-            pipeline.strobe(valid, loop, "valid"),
-        )
+        written = totals if loop > time else added
+        write(m, memory, address, written, pipeline.strobe(valid, loop, "valid"))
         # Once a frame is damaged only its last cell leaves, so that it cannot hold up the next.
         leaving = valid & Mux(place.marks.damaged, place.marks.frame_end, place.bottom)
         m.d.comb += [

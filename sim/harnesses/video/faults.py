@@ -102,7 +102,7 @@ def heedless_source(rig: Rig) -> None:
     harness: Any = Trial(config).harness
     gaps = harness.rested(beats, size, len(beats) + pause)
     period = len(gaps)
-    if size.width < config.cell.width:  # A network then gives only one packet a frame.
+    if size.width < core.full_rate_width:  # Few packets then come, and slowly.
         blocked = max(blocked, min(300 * period, 1_000_000))
     frames = 3 * blocked // period + 4
     trial = Trial(config).add_beats(np.tile(beats, (frames, 1)), size)
