@@ -24,10 +24,11 @@ _SMALL_VIDEO = Config.of(core="video", features="i,ix", cell="8x8", max_frame="1
 CORES = {
     "region: the default": Config(),
     "video: 3 features, 2 lanes, 200×100": _VIDEO,
+    "video: the same with running means": _VIDEO.replace(means="running"),
     "θ: 20 of 10×10 pixels, 3 classes": random_model(Size(10, 10), 20, 3, 16).core_config(),
     "network: 2 features, 4 hidden, 3×3, 3 classes, 100×60": random_network(
         _SMALL_VIDEO, "classes", hidden=4, window=(3, 3), classes=3
-    ).core_config(),
+    ).core_config(alarm="class 0"),
 }
 
 

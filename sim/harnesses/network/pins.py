@@ -35,11 +35,11 @@ def _add_rounds(
 
 
 def _paced(scene: Scene) -> tuple[Traffic, int]:
-    """A source that lets each frame out before the next, and the period of its first frame."""
+    """A source that lets each frame out before the next, and its last frame's period."""
     parts, pause = scene.trial.parts, scene.core.latency(scene.size) + 64
     # A sensor's frames have their blanking, and its clock stands still in the middle of `vsync`.
     gaps = [scene.harness.rested(part, scene.size, pause) for part in parts]
-    return Traffic(np.concatenate([*gaps, np.ones(pause, bool)]), pclk_period=1), len(gaps[0])
+    return Traffic(np.concatenate([*gaps, np.ones(pause, bool)]), pclk_period=1), len(gaps[-1])
 
 
 def _verdicts(seen: Recording) -> list[Pins]:
@@ -58,18 +58,20 @@ def steady_camera(rig: Rig) -> None:
         _add_rounds(scene, picture)
     traffic, period = _paced(scene)
     stimulus = scene.trial.stimulus(traffic)
-    seen = scene.play(replace(stimulus, patience=stimulus.patience + 6 * (period + 256)))
+    seen = scene.play(replace(stimulus, patience=stimulus.patience + 8 * (period + 256)))
     scene.trial.scoreboard.check_recording(seen)
     _require_the_rule(scene, seen)
-    last = max(change.clock for change in seen.pins if change.summary)
+    *_, before, last = (change.clock for change in seen.pins if change.summary)
     others = [change for change in seen.pins[1:] if not change.summary]
     require(seen.pins[-1].fault, "fault is low, long after the last frame")
-    # Scales differ in the time that their last rows take, by up to the latency.
-    uneven = SILENT_PERIODS * (256 + scene.core.latency(scene.size) * rig.config.has_scaler)
     for change in others:
-        late = change.clock - last - SILENT_PERIODS * period
+        late = change.clock - last - SILENT_PERIODS * (last - before)
         require(change.clock > last, f"a pin changed between frames, at clock {change.clock}")
-        require(abs(late) <= uneven, f"fault rose {late} clocks after the silence was due")
+        # The watchdog measures a period in units of 256 clocks.
+        require(
+            -256 <= late <= SILENT_PERIODS * 256,
+            f"fault rose {late} clocks after the silence was due",
+        )
 
 
 def unseen_parts(rig: Rig) -> None:
