@@ -10,17 +10,21 @@ from codifference.golden.config import CHOICES, RGB565_FORMATS, SYNC_FIELDS, Con
 from codifference.golden.extract import frame_size
 from codifference.golden.inputs import check_image
 from codifference.golden.pixel_formats import Samples, as_seen
-from codifference.golden.schedule import line_beats
+from codifference.golden.schedule import ceil_div, line_beats
 from codifference.sim.beats import TLAST, Beats, check_frame_size, frame_beats
 from codifference.sim.chance import Chance
 from codifference.sim.harnesses.camera.script import stray_input
 from codifference.sim.harnesses.camera.selection import camera_benches
 from codifference.sim.harnesses.harness import Bench, Harness, Noise
+from codifference.sim.harnesses.video.benches import fitted, random_frame
 from codifference.sim.sensor import SENSORS, Timing, sensor_frame
 from codifference.sim.stimulus import Pattern, Step
 from codifference.sim.trial import Trial
 from codifference.support.errors import InputError
 from codifference.support.sizes import Size
+
+# What modelling a frame costs, however small it is.
+_FRAME_CLOCKS = 1 << 13
 
 
 class FrameHarness(Harness):
@@ -32,6 +36,8 @@ class FrameHarness(Harness):
     # These break AXI4-Stream frames, which a crop would hide.
     fault_benches: tuple[Bench, ...] = ()
     long_fault_benches: tuple[Bench, ...] = ()
+    # Frames that it takes to go through every mode of the core.
+    round = 1
 
     def __init__(self, config: Any) -> None:
         super().__init__(config)
@@ -103,6 +109,15 @@ class FrameHarness(Harness):
 
     def add_script(self, trial: Trial, noise: Noise) -> list[Step]:
         return stray_input(self.video, trial, self.core.registers)
+
+    def add_stream(self, trial: Trial, clocks: int, generator: np.random.Generator) -> int:
+        video = self.video
+        line = line_beats(video, video.max_frame.width)
+        size = fitted(video, video.max_frame.width, clocks // line // self.round)
+        frames = ceil_div(clocks, max(line * size.height, _FRAME_CLOCKS))
+        for _ in range(frames):
+            trial.add(random_frame(video, size, generator))
+        return frames * size.pixels
 
     def settings(self, trial: Trial) -> dict[str, Any]:
         core, sizes = self.core, set(trial.sizes)

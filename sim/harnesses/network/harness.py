@@ -5,7 +5,6 @@ from fractions import Fraction
 from math import ceil
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from codifference.golden.config import Config
@@ -17,7 +16,6 @@ from codifference.golden.network.model import MAX_SCALES, TASKS, UNSCALED
 from codifference.golden.network.scaler import WHOLE
 from codifference.golden.network.weights import weight_image
 from codifference.golden.pixel_formats import Samples, as_seen
-from codifference.golden.schedule import ceil_div, line_beats
 from codifference.rtl.export import Design
 from codifference.sim.chance import Chance
 from codifference.sim.formal.network import coordinate_slots, judged_cells, output_rules
@@ -38,9 +36,7 @@ from codifference.sim.harnesses.network.telling import telling_frames
 from codifference.sim.harnesses.video import faults
 from codifference.sim.harnesses.video.benches import (
     corner_cases,
-    fitted,
     frame_sizes,
-    random_frame,
     random_traffic,
     reset_in_mid_frame,
 )
@@ -48,9 +44,6 @@ from codifference.sim.harnesses.video.vectors import add_frames
 from codifference.sim.stimulus import Step
 from codifference.sim.trial import Trial
 from codifference.support.errors import InputError
-
-# What modelling a frame costs, however small it is.
-_FRAME_CLOCKS = 1 << 13
 
 
 class NetworkHarness(FrameHarness):
@@ -65,6 +58,7 @@ class NetworkHarness(FrameHarness):
 
     def __init__(self, config: NetworkConfig) -> None:
         super().__init__(config)
+        self.round = len(config.model.scales)
         if self.synced:
             self.long_benches += (pins.short_frames,)
         if config.video.registers:
@@ -147,15 +141,6 @@ class NetworkHarness(FrameHarness):
             return
         self.expect(trial, as_seen(picture, self.video), "")
         trial.add_beats(self.beats(picture, self.timing(frame_size(picture), trial.sizes[0])))
-
-    def add_stream(self, trial: Trial, clocks: int, generator: np.random.Generator) -> int:
-        video = self.video
-        line = line_beats(video, video.max_frame.width)
-        size = fitted(video, video.max_frame.width, clocks // line // len(self.config.model.scales))
-        frames = ceil_div(clocks, max(line * size.height, _FRAME_CLOCKS))
-        for _ in range(frames):
-            trial.add(random_frame(video, size, generator))
-        return frames * size.pixels
 
     @staticmethod
     def random_config(chance: Chance) -> NetworkConfig:

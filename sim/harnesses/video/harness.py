@@ -2,12 +2,10 @@
 
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from codifference.golden.config import LANES, Config
 from codifference.golden.features import BUILT_IN
-from codifference.golden.schedule import ceil_div, line_beats
 from codifference.rtl.export import Design
 from codifference.sim.chance import Chance
 from codifference.sim.harnesses.descriptor import (
@@ -23,12 +21,10 @@ from codifference.sim.harnesses.video.benches import (
     corner_cases,
     far_from_the_means,
     first_frames,
-    fitted,
     frame_sizes,
     fullest_strips,
     largest_totals,
     miniature_proofs,
-    random_frame,
     short_lines,
     slow_sink,
 )
@@ -36,9 +32,6 @@ from codifference.sim.harnesses.video.vectors import add_frames
 from codifference.sim.trial import Trial
 from codifference.support.errors import InputError
 from codifference.support.regions import grid_regions
-
-# What modelling a frame costs, however small it is.
-_FRAME_CLOCKS = 1 << 13
 
 
 class VideoHarness(FrameHarness, DescriptorHarness):
@@ -67,15 +60,6 @@ class VideoHarness(FrameHarness, DescriptorHarness):
 
     def add_vectors(self, trial: Trial, noise: Noise) -> None:
         add_frames(self.config, trial, noise)
-
-    def add_stream(self, trial: Trial, clocks: int, generator: np.random.Generator) -> int:
-        config = self.config
-        line = line_beats(config, config.max_frame.width)
-        size = fitted(config, config.max_frame.width, clocks // line)
-        frames = ceil_div(clocks, max(line * size.height, _FRAME_CLOCKS))
-        for _ in range(frames):
-            trial.add(random_frame(config, size, generator))
-        return frames * size.pixels
 
     @staticmethod
     def random_config(chance: Chance) -> Config:
