@@ -76,8 +76,10 @@ class Accumulators(wiring.Component):
         lean = padded and config.lanes == 1 and config.operator == "codifference"
         sharing = lean and config.tuning == "ecp5"
         self._pipeline = Pipeline(Module(), config.tuning, _CHAIN_BITS * sharing)
-        # Whether totals come from the adders. A run cannot start from a term that lacks its carry.
-        self.unregistered = config.tuning == "ecp5" or (config.running and config.lanes == 1)
+        # Whether totals come from the adders, which lets a term bring a carry. An iCE40 would need
+        # another cell for each bit.
+        carrying = config.running and config.lanes == 1 and config.tuning != "ice40"
+        self.unregistered = config.tuning == "ecp5" or carrying
         self._features = [
             [Term(vector[f"f{k}"], word.kept_maximum, word.shift) for vector in self.vectors]
             for k, word in enumerate(config.words)

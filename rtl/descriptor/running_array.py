@@ -77,11 +77,19 @@ class RunningArray(Accumulators):
         return Term(both.value[1:], both.maximum >> 1, both.shift + 1, both.time)
 
     def _negated(self, first: _Deviation, second: _Deviation, name: str) -> Addend:
-        """Inverted here, and the sign bit is the accumulator's carry."""
-        both, differ = self._both(first.size, second.size), first.above ^ second.above
+        """Where the signs differ the sum is inverted, which is one less than its negative.
+
+        The sign bit makes it up, as the accumulator's carry. An iCE40's accumulators restart from
+        the term alone, so there the sum is made one less before it is inverted.
+        """
+        differ = first.above ^ second.above
+        low, high = sorted((first.size, second.size), key=lambda size: size.shift)
+        if not self.unregistered:
+            low = replace(low, value=Cat(low.value[0] & ~differ, low.value[1:]))
+        both = self._both(low, high)
         value = Cat(both.value ^ differ.replicate(len(both.value)), differ)
         term = self._pipeline.register(replace(both, value=value, signed=True), name)
-        return Addend(term, carry=term.value[-1])
+        return Addend(term, carry=term.value[-1] if self.unregistered else 0)
 
     def _less_differing(
         self, lanes: list[tuple[_Deviation, _Deviation]], first: Term, second: Term, name: str
