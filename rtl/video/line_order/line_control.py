@@ -2,14 +2,14 @@
 
 from typing import NamedTuple
 
-from amaranth.hdl import Module, Mux, Signal, Value
+from amaranth.hdl import Const, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from codifference.golden.config import Config
 from codifference.golden.schedule import line_beats
 from codifference.rtl.blocks.counters import count, state_after, successor
-from codifference.rtl.blocks.pipeline import at_most, data_register
+from codifference.rtl.blocks.pipeline import at_most, choose, data_register
 from codifference.rtl.video.layouts import MARKS
 
 
@@ -81,7 +81,7 @@ class LineControl(wiring.Component):
         ]
 
         m.d.sync += self.flushing.eq((taken & marks.frame_end) | (self.flushing & ~given_end))
-        count(m, self.write_column, taken, clear=taken_end)
+        self._count_columns(m, self.write_column, taken, marks.line_end)
         with m.If(taken_end):
             m.d.sync += self.opening.eq(marks.frame_end)
         # Loaded whenever no flush is under way, which keeps the handshake out of the selects.
@@ -94,9 +94,17 @@ class LineControl(wiring.Component):
                 ]
             with m.Else():
                 m.d.sync += [flush_left.eq(flush_left - 1), flush_ends.eq(flush_left == 1)]
-        count(m, self.read_column, self.giving, clear=given_end)
+        self._count_columns(m, self.read_column, self.giving, given.line_end)
         self._count_rows(m, given_end)
         return m
+
+    def _count_columns(self, m: Module, column: Signal, step: Value, line_end: Value) -> None:
+        if self._config.tuning != "ice40":
+            count(m, column, step, clear=step & line_end)
+            return
+        # The adder's LUTs have room to clear it, which keeps the handshake off the reset's wire.
+        with m.If(step):
+            m.d.sync += column.eq(choose(line_end, Const(0), column + 1))
 
     def _count_rows(self, m: Module, given_end: Value) -> None:
         height = self._config.cell.height
