@@ -44,6 +44,9 @@ INTRODUCTION = """\
 [Data](data.md) says what the folder holds. Clock rates are nextpnr's estimates after routing;
 nothing here has run on a device. Start with [video](#video-core),
 [the network on chip](#network-core) and [its accuracy](#the-networks-decisions).
+
+The sections on the video core, word lengths and commands are of version 0.2.0. They lack running
+means, and covariance has become smaller since, so their ratios flatter co-difference.
 """
 
 
