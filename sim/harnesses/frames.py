@@ -122,7 +122,8 @@ class FrameHarness(Harness):
     def settings(self, trial: Trial) -> dict[str, Any]:
         core, sizes = self.core, set(trial.sizes)
         possible = (Size(*map(min, size, self.video.max_frame)) for size in sizes)
-        settings = {"patience": max(map(core.latency, possible))}
+        # A frame that follows another with no pause can be that much later.
+        settings = {"patience": max(core.latency(size) + core.pause(size) for size in possible)}
         settings["falling"] = self.video.pclk_edge == "falling"
         if not core.registers:
             return settings | ({} if self.synced else {"sizes": tuple(trial.sizes)})
