@@ -16,7 +16,7 @@ from codifference.boards.flows.nextpnr import routed_folder
 from codifference.boards.flows.targets import TARGETS
 from codifference.boards.pins import Top
 from codifference.golden.core_config import CoreConfig, identity
-from codifference.golden.pixel_formats import clocks_per_pixel
+from codifference.golden.pixel_formats import edges_per_pixel
 from codifference.rtl.uart.bridge import bridge_design
 from codifference.rtl.uart.protocol import DEFAULT_BAUD
 from codifference.rtl.uart.reporter import watcher_design
@@ -68,7 +68,8 @@ def build_bitstream(
         routed = routed_folder(netlist, part, seed, plan[board.kit.pins], bitstream=True)
     report = routed_report(config, board.target, netlist, routed)
     # The fastest pclk whose pixels the core can take.
-    report.check(clock_mhz, clock_mhz * clocks_per_pixel(video) if watching else None)
+    pclk_mhz = clock_mhz * edges_per_pixel(video) / video.clocks_per_pixel if watching else None
+    report.check(clock_mhz, pclk_mhz)
     return Build(board, config, baud, clock_mhz, report, routed / f"top{board.kit.suffix}")
 
 

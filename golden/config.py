@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Iterable, Mapping
 from dataclasses import InitVar, dataclass
 from functools import cached_property
+from math import inf
 from typing import Any, Self
 
 from codifference.golden.features import (
@@ -43,11 +44,12 @@ CHOICES = {
 SWITCHES = ("registers", "crop")
 SYNC_FIELDS = ("vsync", "href", "pclk_edge")
 _PORT_FIELDS = ("registers", "input", *SYNC_FIELDS, "crop", "output")
-VIDEO_FIELDS = ("max_frame", "lanes", "order", *_PORT_FIELDS)
+VIDEO_FIELDS = ("max_frame", "lanes", "clocks_per_pixel", "order", *_PORT_FIELDS)
 LANES = (1, 2, 4, 8, 16)
 MAX_REGION_PIXELS = 256 * 256
 VIDEO_CELL_SIDES = range(8, 129)
 MAX_FRAME_SIDE = 8192
+MAX_CLOCKS_PER_PIXEL = 256
 
 
 @dataclass(frozen=True)
@@ -91,6 +93,8 @@ class Config:
     means: str = "exact"
     # Covariance video core only: it keeps totals for a strip of cells, or the strip's pixels.
     order: str = "line"
+    # Video core of one lane only: it need take no more than one pixel in this many clocks.
+    clocks_per_pixel: int = 1
 
     def __post_init__(self, word_lengths: str | None) -> None:
         sized = self.max_frame != Config.max_frame  # as it was spelled, so "1920x1080" counts
@@ -127,6 +131,19 @@ class Config:
     def with_exact_words(self) -> Self:
         """The same core without any shortened word."""
         return self.replace(**{name: getattr(Config, name) for name in WORD_LENGTH_FIELDS})
+
+    def clocks_for(self, pixel_rate: float, clock_mhz: float) -> int:
+        """The `clocks_per_pixel` for a camera that sends `pixel_rate` Mpixel/s within a line."""
+        if not (0 < pixel_rate < inf and 0 < clock_mhz < inf):
+            raise InputError(f"rates must be above 0, not {pixel_rate} and {clock_mhz}")
+        # Rounded, so that 0.3 MHz leaves 0.1 Mpixel/s three clocks.
+        clocks = round(clock_mhz / pixel_rate, 9)
+        if clocks * self.lanes < 1:
+            raise InputError(
+                f"a clock of {clock_mhz:g} MHz is too slow for {pixel_rate:g} Mpixel/s with lanes "
+                f"{self.lanes}; that takes {pixel_rate / self.lanes:g} MHz, or more lanes"
+            )
+        return int(min(clocks, MAX_CLOCKS_PER_PIXEL)) if self.lanes == 1 else 1
 
     @cached_property
     def words(self) -> tuple[Feature, ...]:
@@ -200,6 +217,9 @@ class Config:
             "cell": parse_size(self.cell, "cell"),
             "max_frame": parse_size(self.max_frame, "max_frame"),
             "lanes": whole_number("lanes", self.lanes, 1, 1024),
+            "clocks_per_pixel": whole_number(
+                "clocks_per_pixel", self.clocks_per_pixel, 1, MAX_CLOCKS_PER_PIXEL
+            ),
             "feature_bits": _integers("feature_bits", self.feature_bits, 1, 32),
             "clip_bits": _integers("clip_bits", self.clip_bits, 0, 31),
         }
@@ -255,6 +275,10 @@ class Config:
     def _check_video(self) -> None:
         if self.running and self.operator == "covariance":
             raise InputError("means running is for co-difference; covariance is exact in one pass")
+        if self.clocks_per_pixel > 1 and self.lanes > 1:
+            raise InputError(
+                f"lanes must be 1 with clocks_per_pixel {self.clocks_per_pixel}, not {self.lanes}"
+            )
         if self.own_features:
             raise InputError(
                 f"features: the video core cannot extract {self.own_features[0]}; "

@@ -12,9 +12,9 @@ from codifference.support.errors import InputError
 from codifference.support.files import read_text
 from codifference.support.sizes import Size
 
-# Version 2 added input, vsync, href, pclk_edge, crop and output. Version 3 added means and order.
+# Version 2 added input, vsync, href, pclk_edge, crop and output. Version 3 added these.
+_SINCE_VERSION_3 = ("means", "order", "clocks_per_pixel")
 FORMAT_VERSION = 3
-_SINCE_VERSION_3 = ("means", "order")
 FIELDS = tuple(field.name for field in dataclasses.fields(Config))
 
 

@@ -21,14 +21,14 @@ def samples_per_pixel(config: Config) -> int:
     return counts.get(config.pixel_format, 1)
 
 
-def clocks_per_pixel(config: Config) -> int:
-    """Of parallel input, where a pixel's two samples come one after the other."""
+def edges_per_pixel(config: Config) -> int:
+    """Of `pclk`, with parallel input, where a pixel's two samples come one after the other."""
     return 2 if samples_per_pixel(config) == 2 else 1
 
 
 def sensor_bits(config: Config) -> int:
     """The width of `pixel_data`."""
-    return config.pixel_bits * samples_per_pixel(config) // clocks_per_pixel(config)
+    return config.pixel_bits * samples_per_pixel(config) // edges_per_pixel(config)
 
 
 def crop_steps(config: Config) -> tuple[int, int]:

@@ -70,6 +70,11 @@ def line_beats(config: Config, width: int) -> int:
     return ceil_div(width, config.lanes)
 
 
+def line_clocks(config: Config, width: int) -> int:
+    """That a line takes at the promised rate, with no blanking."""
+    return line_beats(config, width) * config.clocks_per_pixel
+
+
 def column_clocks(config: Config) -> int:
     """The fewest clocks that a video core counts on for each beat of a cell's width."""
     return min(config.cell.height, _PACED_LINES)

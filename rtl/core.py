@@ -22,7 +22,7 @@ class Core(wiring.Component):
     packet: Packet
     # The clock ports of its Verilog.
     clocks: tuple[str, ...] = ("aclk",)
-    pixels_per_clock: int = 1
+    pixels_per_clock: float = 1
     # Only a baseline may.
     multiplies: bool = False
 

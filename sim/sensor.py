@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from codifference.golden.config import Config
-from codifference.golden.pixel_formats import Samples, clocks_per_pixel, encode, sensor_bits
+from codifference.golden.pixel_formats import Samples, edges_per_pixel, encode, sensor_bits
 from codifference.golden.schedule import ceil_div
 from codifference.sim.beats import HREF, TLAST, TUSER, UNCLOCKED, VSYNC, Beats, packed_beats
 from codifference.support.sizes import Size
@@ -49,7 +49,7 @@ def blanking(config: Config, clocks: int, *, vsync: bool = False) -> Beats:
 
 def sensor_lines(config: Config, picture: Samples, between_lines: int) -> Beats:
     """A picture's lines (h, clocks, bytes), each with the blanking that follows it."""
-    samples, clocks = encode(picture, config), clocks_per_pixel(config)
+    samples, clocks = encode(picture, config), edges_per_pixel(config)
     if config.pixel_format == "rgb565":
         samples = samples[..., ::-1]  # the byte with red comes first
     fields = samples.reshape(picture.shape[0] * picture.shape[1] * clocks, -1)
@@ -65,7 +65,7 @@ def sensor_lines(config: Config, picture: Samples, between_lines: int) -> Beats:
 
 def sensor_frame(config: Config, picture: Samples, timing: Timing) -> Beats:
     """One frame, from within the `vsync` before it to the start of the next."""
-    clocks = clocks_per_pixel(config)
+    clocks = edges_per_pixel(config)
     lines = sensor_lines(config, picture, timing.between_lines)
     pixels = lines.reshape(-1, lines.shape[2])[: -timing.between_lines * clocks]
     return np.concatenate(

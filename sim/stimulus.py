@@ -24,7 +24,7 @@ class Traffic:
     gaps: Pattern = field(default_factory=lambda: np.zeros(1, bool))
     stalls: Pattern = field(default_factory=lambda: np.zeros(1, bool))
     heedless: bool = False  # the source ignores tready, as a camera does
-    pclk_period: float = 1.0007  # in periods of aclk
+    pclk_period: float = 1.0007  # in periods of aclk; a trial multiplies it by `clocks_per_pixel`
 
     @classmethod
     def random(cls, gaps: float, stalls: float, seed: int = 0, burst: int = 1) -> Self:

@@ -67,7 +67,7 @@ class Trial:
         return Stimulus(
             beats,
             most_beats_out=self.scoreboard.expected_beats + spare * self.scoreboard.packet.beats,
-            traffic=traffic or Traffic(),
+            traffic=self.harness.clocked(traffic or Traffic()),
             reset_after=self._reset_after,
             **settings,
         )

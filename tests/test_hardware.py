@@ -8,7 +8,9 @@ from skimage import data
 import codifference as cd
 from codifference.golden.config_file import config_to_toml
 from codifference.golden.theta_decisions import decide
+from codifference.hardware import at_pixel_rate
 from codifference.sim.harnesses.theta import random_model
+from codifference.support.errors import InputError
 from codifference.support.sizes import Size
 
 CONFIG = cd.Config(features="i,ix", cell="8x8")
@@ -64,3 +66,24 @@ def test_a_target_picks_the_tuning_that_was_left_open(cli, tmp_path, options, tu
     cli("generate", *flags, "--target", "ice40-up5k", "--check", "none", "-o", tmp_path / "shell")
     for folder in ("python", "shell"):
         assert f'tuning = "{tuning}"' in (tmp_path / folder / "codifference.v").read_text()
+
+
+@pytest.mark.parametrize(("rate", "clocks"), [(12, 4), (12.1, 3), (48, 1), (0.01, 256)])
+def test_the_pixel_rate_and_the_clock_give_the_clocks_a_pixel(rate, clocks):
+    assert at_pixel_rate(cd.Config(core="video"), rate, 48).clocks_per_pixel == clocks
+
+
+@pytest.mark.parametrize(
+    ("fields", "clock", "message"),
+    [
+        ({"core": "video"}, 10, "too slow for 12 Mpixel/s"),
+        ({"core": "video"}, None, "needs the --clock"),
+        ({"core": "video", "clocks_per_pixel": 5}, 48, "4 clocks a pixel"),
+        ({"core": "video", "clocks_per_pixel": 2, "lanes": 2}, 48, "lanes must be 1"),
+        ({}, 48, "not a region core"),
+    ],
+)
+def test_a_pixel_rate_that_cannot_be_met_is_refused(tmp_path, fields, clock, message):
+    with pytest.raises(InputError, match=message):
+        cd.generate(cd.Config(**fields), tmp_path, clock_mhz=clock, pixel_rate=12)
+    assert not any(tmp_path.iterdir())

@@ -39,8 +39,9 @@ class Report:
         return self.clocks["aclk"].critical_path if self.clocks else None
 
     @property
-    def pixels_per_clock(self) -> int:
-        return int(generate_core(self.config).core.pixels_per_clock)
+    def pixels_per_clock(self) -> float:
+        share: float = generate_core(self.config).core.pixels_per_clock
+        return share
 
     @property
     def megapixels_per_second(self) -> float:
@@ -78,7 +79,9 @@ class Report:
         # With a clock of their own, pixels come at the sensor's rate.
         if pixel_rate and len(self.clocks) == 1:
             rate = f"up to {self.megapixels_per_second:,.0f} Mpixel/s"
-            rows.append(("pixel rate", f"{rate}, {self.pixels_per_clock} a clock"))
+            share = self.pixels_per_clock
+            pace = f"{share} a clock" if share >= 1 else f"one in {1 / share:.0f} clocks"
+            rows.append(("pixel rate", f"{rate}, {pace}"))
         rows.append(("tools", ", ".join(map(" ".join, self.tools.items()))))
         width = max(len(label) for label, _ in rows)
         return "\n".join(f"{label:<{width}}  {text}" for label, text in rows)

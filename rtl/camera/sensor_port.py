@@ -5,7 +5,7 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from codifference.golden.config import Config
-from codifference.golden.pixel_formats import clocks_per_pixel, sensor_bits
+from codifference.golden.pixel_formats import edges_per_pixel, sensor_bits
 from codifference.rtl.blocks.crossing import Crossing, synchronised
 from codifference.rtl.blocks.pipeline import Pipeline, data_register
 from codifference.rtl.camera.feed import feed, luma_index
@@ -60,7 +60,7 @@ class SensorPort(wiring.Component):
             for name, level in (("between_lines", ~active), ("between_frames", blank))
         )
         half_pixel: Value = Const(0)
-        if clocks_per_pixel(config) == 2:
+        if edges_per_pixel(config) == 2:
             # A line of an odd length must not shift the next, though no edge may come between.
             second = self._pair(m, queue)
             # Late enough that a line's first sample is not taken for the last one's leftover.

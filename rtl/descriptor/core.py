@@ -10,7 +10,8 @@ from codifference.rtl.core import Core, Resource
 class DescriptorCore(Core):
     def __init__(self, config: Config, members: dict[str, Any]) -> None:
         self.config, self.packet = config, packet_layout(config)
-        self.pixels_per_clock = config.lanes
+        slow = config.clocks_per_pixel > 1
+        self.pixels_per_clock = 1 / config.clocks_per_pixel if slow else config.lanes
         self.multiplies = (config.operator, config.multiplier) == ("covariance", "inferred")
         self._descriptor = config
         super().__init__(members)

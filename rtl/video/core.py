@@ -70,14 +70,14 @@ class VideoCore(DescriptorCore):
         return ["a narrower --max-frame", "a lower --cell"]
 
     def faster(self) -> list[str]:
-        widens = self.pixels_per_clock < max(LANES)
+        widens = 1 <= self.pixels_per_clock < max(LANES)
         return [*super().faster(), *["more --lanes for the same pixel rate"] * widens]
 
     def pause(self, size: Size, between_lines: int = 0, porch: int = 0) -> int:
         """Idle clocks needed from the end of a frame to the next one's first pixel.
 
-        A line takes `between_lines` clocks more than it has beats. With parallel input a frame
-        ends when `vsync` begins, `porch` clocks after its last pixel.
+        A line takes `between_lines` clocks more than it does at the promised rate. With parallel
+        input a frame ends when `vsync` begins, `porch` clocks after its last pixel.
         """
         return max(0, self.datapath.pause(size) - self.datapath.credit(size, between_lines, porch))
 

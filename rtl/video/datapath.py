@@ -17,6 +17,7 @@ class Datapath(wiring.Component, metaclass=ABCMeta):
     """Takes the framer's beats on `i`, and gives `packet`s on `o`, with one `last` a frame.
 
     `i` cannot be stalled. A datapath is built for a slack: the beats that may follow a low `room`.
+    Its figures hold for a beat in every `clocks_per_pixel` clocks. Faster ones may lower `room`.
     """
 
     # Frames at least this wide are never stalled, given their `pause`.

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from codifference.golden.pixel_formats import clocks_per_pixel, crop_steps, sensor_bits
+from codifference.golden.pixel_formats import crop_steps, edges_per_pixel, sensor_bits
 from codifference.rtl.camera.sensor_port import UNCLOCKED_GAP_CLOCKS
 from codifference.rtl.export import Design
 from codifference.support.text import render
@@ -35,7 +35,7 @@ def camera_sections(core: Any, name: str = "codifference") -> str:
         name=name,
         config=config,
         registers=core.registers,
-        clocks_per_pixel=clocks_per_pixel(config),
+        edges_per_pixel=edges_per_pixel(config),
         sensor_bits=sensor_bits(config),
         steps=crop_steps(config),
         unclocked_gap=UNCLOCKED_GAP_CLOCKS,

@@ -1,5 +1,6 @@
 """What the harnesses of cores that take video share: ports, pixel formats and registers."""
 
+from dataclasses import replace
 from itertools import zip_longest
 from typing import Any
 
@@ -10,15 +11,15 @@ from codifference.golden.config import CHOICES, RGB565_FORMATS, SYNC_FIELDS, Con
 from codifference.golden.extract import frame_size
 from codifference.golden.inputs import check_image
 from codifference.golden.pixel_formats import Samples, as_seen
-from codifference.golden.schedule import ceil_div, line_beats
+from codifference.golden.schedule import ceil_div, line_clocks
 from codifference.sim.beats import TLAST, Beats, check_frame_size, frame_beats
 from codifference.sim.chance import Chance
 from codifference.sim.harnesses.camera.script import stray_input
 from codifference.sim.harnesses.camera.selection import camera_benches
 from codifference.sim.harnesses.harness import Bench, Harness, Noise
-from codifference.sim.harnesses.video.benches import fitted, random_frame
+from codifference.sim.harnesses.video.benches import fitted, paced, random_frame
 from codifference.sim.sensor import SENSORS, Timing, sensor_frame
-from codifference.sim.stimulus import Pattern, Step
+from codifference.sim.stimulus import Pattern, Step, Traffic
 from codifference.sim.trial import Trial
 from codifference.support.errors import InputError
 from codifference.support.sizes import Size
@@ -79,12 +80,14 @@ class FrameHarness(Harness):
             return None
         core, timing = self.core, SENSORS["OV7670"].scaled(size)
         narrow = size.width < core.full_rate_width
-        pause = core.pause(size, timing.between_lines, timing.before_vsync) - timing.after_vsync
+        clocks = self.video.clocks_per_pixel
+        pause = core.pause(size, timing.between_lines * clocks, timing.before_vsync * clocks)
+        pause -= timing.after_vsync * clocks
         if before and (narrow or before != size):
             pause = core.latency(Size(*map(min, before, self.video.max_frame)))
         return timing._replace(
             between_lines=timing.between_lines + narrow * core.full_rate_width,
-            vsync=max(timing.vsync, pause),
+            vsync=max(timing.vsync, ceil_div(pause, clocks)),
         )
 
     def rested(self, beats: Beats, size: Size, pause: int) -> Pattern:
@@ -93,18 +96,23 @@ class FrameHarness(Harness):
         In line order, each line of a narrow frame must rest. A sensor's beats allow for that.
         """
         narrowest = self.core.full_rate_width
-        resting = self.video.line_order and not self.synced and size.width < narrowest
-        ends = np.flatnonzero(beats[:, 0] & TLAST) + 1
-        rests = ends.repeat(line_beats(self.video, narrowest) * resting)
-        return np.append(np.insert(np.zeros(len(beats), bool), rests, True), np.ones(pause, bool))
+        resting = self.video.line_order and size.width < narrowest
+        if self.synced:  # Its clocks are those of `pclk`.
+            return np.arange(len(beats) + pause) >= len(beats)
+        ends = (np.flatnonzero(beats[:, 0] & TLAST) + 1) * self.video.clocks_per_pixel
+        rests = ends.repeat(line_clocks(self.video, narrowest) * resting)
+        return np.insert(paced(self.video, len(beats), pause), rests, True)
+
+    def clocked(self, traffic: Traffic) -> Traffic:
+        return replace(traffic, pclk_period=traffic.pclk_period * self.video.clocks_per_pixel)
 
     def blanking(self, trial: Trial) -> Pattern | None:
-        if self.synced or len(trial.sizes) < 2:
+        if self.synced or (len(trial.sizes) < 2 and self.video.clocks_per_pixel == 1):
             return None
         core, idle = self.core, []
         for size, following, beats in zip_longest(trial.sizes, trial.sizes[1:], trial.parts):
             pause = core.pause(size) if following == size else core.latency(size)
-            idle.append(np.arange(len(beats) + pause) >= len(beats))
+            idle.append(paced(self.video, len(beats), pause))
         return np.concatenate(idle)
 
     def add_script(self, trial: Trial, noise: Noise) -> list[Step]:
@@ -112,7 +120,7 @@ class FrameHarness(Harness):
 
     def add_stream(self, trial: Trial, clocks: int, generator: np.random.Generator) -> int:
         video = self.video
-        line = line_beats(video, video.max_frame.width)
+        line = line_clocks(video, video.max_frame.width)
         size = fitted(video, video.max_frame.width, clocks // line // self.round)
         frames = ceil_div(clocks, max(line * size.height, _FRAME_CLOCKS))
         for _ in range(frames):
@@ -158,4 +166,6 @@ def random_camera(chance: Chance, fields: dict[str, Any]) -> dict[str, Any]:
     if plain.lanes == 1 and not plain.needs_size and chance.random() < 0.5:
         drawn["input"] = "parallel"
         drawn |= {name: chance.choice(CHOICES[name]) for name in SYNC_FIELDS}
+    if plain.lanes == 1:
+        drawn["clocks_per_pixel"] = chance.choice([1, 1, chance.between(2, 8)])
     return fields | drawn

@@ -15,7 +15,7 @@ from codifference.sim.chance import Chance
 from codifference.sim.formal.buffers import queue_bounds
 from codifference.sim.formal.checker import Monitor
 from codifference.sim.formal.streams import stream_rules
-from codifference.sim.stimulus import Pattern, Step
+from codifference.sim.stimulus import Pattern, Step, Traffic
 
 if TYPE_CHECKING:
     from codifference.sim.trial import Rig, Trial
@@ -66,6 +66,10 @@ class Harness(ABC):
     @abstractmethod
     def settings(self, trial: "Trial") -> dict[str, Any]:
         """Fields of the trial's `Stimulus`: its `patience`, and any sizes and registers."""
+
+    def clocked(self, traffic: Traffic) -> Traffic:
+        """`traffic` as the engines take it."""
+        return traffic
 
     # Users' pictures.
 

@@ -29,19 +29,22 @@ def generate(
     check: str = "fit",
     clock_mhz: float | None = None,
     pixel_clock_mhz: float | None = None,
+    pixel_rate: float | None = None,
     **options: Any,
 ) -> list[Path]:
     """Write the core's Verilog, datasheet, C header and testbench, and give their paths.
 
     A `target` adds the scripts that build it as `synthesise` does, and tunes it in the same way.
     A core that does not fit it raises `CheckError`, and nothing is written. `check="route"` holds
-    the core to its clock rates too, and `check="none"` runs no tool.
+    the core to its clock rates too, and `check="none"` runs no tool. A camera's `pixel_rate`, in
+    Mpixel/s within a line, sizes a video core for the clocks that `clock_mhz` leaves a pixel.
     """
     from codifference.boards.flows.scripts import Scripts
     from codifference.boards.flows.targets import default_tuning
     from codifference.sim.bundle import write_bundle
 
     config = core_config(core, {"tuning": default_tuning(target)} if target else {}, **options)
+    config = at_pixel_rate(config, pixel_rate, clock_mhz)
     if target is None and check == "route":
         raise InputError("--check route needs a --target")
     scripts = None if target is None else Scripts(target, check)
@@ -148,6 +151,23 @@ def core_config(
     applying = {name: value for name, value in defaults.items() if name in known}
     config: CoreConfig = source.core_config(**applying | options)
     return config
+
+
+def at_pixel_rate(config: Any, pixel_rate: float | None, clock_mhz: float | None) -> Any:
+    """`config` with the `clocks_per_pixel` that these rates leave, if there is a `pixel_rate`."""
+    if pixel_rate is None:
+        return config
+    if config.core not in ("video", "network"):
+        raise InputError(f"--pixel-rate is for a core that takes video, not a {config.core} core")
+    if clock_mhz is None:
+        raise InputError("--pixel-rate needs the --clock that the core will run at")
+    clocks = config.clocks_for(pixel_rate, clock_mhz)
+    if config.clocks_per_pixel > clocks:
+        raise InputError(
+            f"{clock_mhz:g} MHz leaves {pixel_rate:g} Mpixel/s {clocks} clocks a pixel, and "
+            f"clocks_per_pixel is {config.clocks_per_pixel}; give only one of them"
+        )
+    return config.replace(clocks_per_pixel=clocks)
 
 
 def _read(path: Path) -> Any:

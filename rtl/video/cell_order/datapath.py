@@ -15,6 +15,7 @@ from codifference.golden.schedule import (
     cell_beats,
     column_clocks,
     line_beats,
+    line_clocks,
     next_power_of_two,
 )
 from codifference.rtl.blocks.pipeline import Pipeline, Term
@@ -103,14 +104,16 @@ class CellOrder(Datapath):
         """Idle clocks needed after each frame: for its opening line, and a thin last strip."""
         rows = 1 + (size.height - 1) % self.config.cell.height
         clocks, line = max(rows, column_clocks(self.config)), line_beats(self.config, size.width)
-        return (OPENING_COLUMN_CLOCKS + clocks - rows) * line + self.config.cell.height
+        beats = (OPENING_COLUMN_CLOCKS + clocks - rows) * line + self.config.cell.height
+        # What takes the packets may be no faster than the camera.
+        return beats * self.config.clocks_per_pixel
 
     def credit(self, size: Size, between_lines: int, porch: int) -> int:
         """The strip before a thin one is also read while that one's lines come, and after them."""
         above, last = divmod(size.height - 1, self.config.cell.height)
         lacking = max(0, column_clocks(self.config) - last - 1)
         idle = (last + 1) * between_lines + porch if above else 0
-        thin = min(lacking * line_beats(self.config, size.width), idle)
+        thin = min(lacking * line_clocks(self.config, size.width), idle)
         return super().credit(size, between_lines, porch) + thin
 
     def latency(self, size: Size) -> int:
@@ -125,7 +128,7 @@ class CellOrder(Datapath):
             strips = (
                 2 * self._strip.most_waiting * config.cell.height * (2 * cell_beats(config) + 1)
             )
-        return self._strip.start_latency + strips + columns + cell
+        return (self._strip.start_latency + strips + columns + cell) * config.clocks_per_pixel
 
     def elaborate(self, platform: object) -> Module:
         pipeline, m = self._pipeline, self._pipeline.m

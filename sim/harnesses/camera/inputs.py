@@ -6,18 +6,20 @@ from math import ceil
 import numpy as np
 
 from codifference.golden.packet import AFTER_GAP
-from codifference.golden.pixel_formats import clocks_per_pixel
+from codifference.golden.pixel_formats import edges_per_pixel
+from codifference.golden.schedule import ceil_div, line_clocks
 from codifference.rtl.camera.sensor_port import UNCLOCKED_GAP_CLOCKS
 from codifference.rtl.video.core import VideoCore
 from codifference.sim.beats import VSYNC
 from codifference.sim.harnesses.camera.scene import Scene, first_pixel, line_ends
+from codifference.sim.harnesses.video.benches import paced
 from codifference.sim.scoreboard import whole_frames
 from codifference.sim.sensor import SENSORS, Timing, blanking, gated, misplaced_line
 from codifference.sim.stimulus import Traffic
 from codifference.sim.trial import Rig, require
 from codifference.support.sizes import Size
 
-# Clocks of `aclk` for each pixel. Those that are not whole drift through every phase.
+# A pixel's time, over `clocks_per_pixel`. Those that are not whole drift through every phase.
 _PERIODS = (1, 1.0007, 1.618, 2.003, 3.1416, 4)
 
 
@@ -34,13 +36,14 @@ def coloured_frames(rig: Rig) -> None:
 
 
 def _pixel_times(scene: Scene, period: float) -> Traffic:
-    """A sensor whose pixels take `period` clocks each."""
-    return Traffic(pclk_period=period / clocks_per_pixel(scene.config))
+    """A sensor whose pixels take `period` times as long as the core allows them."""
+    return Traffic(pclk_period=period / edges_per_pixel(scene.config))
 
 
 def keeps_up(core: VideoCore, size: Size, timing: Timing, period: float = 1) -> bool:
-    """Whether the datasheet's rule allows a sensor whose pixels take `period` clocks each."""
-    idle = int((size.width + timing.between_lines) * period) - size.width
+    """Whether the datasheet's rule allows a sensor whose pixels take such a `period` each."""
+    period *= core.config.clocks_per_pixel
+    idle = int((size.width + timing.between_lines) * period) - line_clocks(core.config, size.width)
     needed = core.pause(size, idle, int(timing.before_vsync * period))
     return (
         size.width >= core.full_rate_width
@@ -66,7 +69,7 @@ def least_blanking(rig: Rig) -> None:
     There are frames enough for a small shortfall in each to outgrow the queues.
     """
     scene = Scene(rig)
-    core, cell = scene.core, scene.config.cell
+    core, cell, clocks = scene.core, scene.config.cell, scene.config.clocks_per_pixel
     width = scene.fitted(max(320, core.full_rate_width), 1).width
     if width < core.full_rate_width:
         return
@@ -74,7 +77,8 @@ def least_blanking(rig: Rig) -> None:
     for between_lines, porch, strips in cases:
         scene, between_lines = Scene(rig), max(1, between_lines)
         size = scene.fitted(width, int(strips * cell.height) + 1)
-        timing = Timing(size, between_lines, porch, core.pause(size, between_lines, porch), 0)
+        pause = core.pause(size, between_lines * clocks, porch * clocks)
+        timing = Timing(size, between_lines, porch, ceil_div(pause, clocks), 0)
         for _ in range(12):
             scene.add(size, timing=timing)
         scene.run(_pixel_times(scene, 1))
@@ -88,7 +92,7 @@ def gated_clock(rig: Rig) -> None:
         narrowest = scene.core.full_rate_width
         between_lines = least + narrowest * (scene.size.width < narrowest)
         timing = Timing(scene.size, between_lines, 0, scene.core.latency(scene.size) + 32, 0)
-        torn = int(clocks_per_pixel(scene.config) == 2 and scene.size.width > 1)
+        torn = int(edges_per_pixel(scene.config) == 2 and scene.size.width > 1)
         for frame in range(2 + torn):
             picture = scene.picture()
             beats = scene.harness.beats(picture, timing)
@@ -187,7 +191,7 @@ def stopped_clock(rig: Rig) -> None:
 def broken_syncs(rig: Rig) -> None:
     """Lines unlike the first, a `vsync` in mid-line, and frames over the maximum."""
     scene = Scene(rig)
-    beats, limit, pixel = scene.beats(), scene.config.max_frame, clocks_per_pixel(scene.config)
+    beats, limit, pixel = scene.beats(), scene.config.max_frame, edges_per_pixel(scene.config)
     ends, broken = line_ends(beats), []
     if len(ends) > 1 and scene.size.width > 1:
         shorter = np.s_[ends[-1] - pixel : ends[-1]]
@@ -221,9 +225,8 @@ def sensor_overrun(rig: Rig) -> None:
     blocked = stored * period // scene.size.pixels + 2000 * period // scene.size.height
     frames = (blocked + 2 * scene.core.latency(scene.size)) * 2 // period + 4
     scene.send(np.tile(beats, (frames, 1)))
-    seen = scene.record(
-        Traffic(stalls=np.arange(4 * frames * period) < blocked, pclk_period=1.0007)
-    )
+    clocks = scene.config.clocks_per_pixel
+    seen = scene.record(Traffic(stalls=np.arange(4 * frames * period * clocks) < blocked * clocks))
     seen.check_protocol()
     require(any(scene.faults(seen).values()), "lost input was not counted")
 
@@ -256,4 +259,6 @@ def running_through_reset(rig: Rig) -> None:
     # Long enough for a driver to enable the core again.
     scene.send(np.tile(beats[1:], (2 + 64 // len(beats), 1)))
     scene.add(after_gap=True)
-    scene.run(Traffic(heedless=True), missing_starts=not scene.core.registers)
+    scene.run(
+        Traffic(paced(scene.config, 1), heedless=True), missing_starts=not scene.core.registers
+    )

@@ -1,7 +1,7 @@
 """Which of the camera's benches apply to a core."""
 
 from codifference.golden.config import Config
-from codifference.golden.pixel_formats import clocks_per_pixel
+from codifference.golden.pixel_formats import edges_per_pixel
 from codifference.sim.harnesses.camera import control, inputs
 from codifference.sim.harnesses.harness import Bench
 
@@ -19,7 +19,7 @@ def camera_benches(config: Config) -> tuple[tuple[Bench, ...], tuple[Bench, ...]
         inputs.real_blanking: synced,
         inputs.least_blanking: synced,
         inputs.stopped_clock: synced,
-        inputs.torn_lines: synced and clocks_per_pixel(config) == 2,
+        inputs.torn_lines: synced and edges_per_pixel(config) == 2,
         inputs.inverted_vsync: synced,
         inputs.sensor_overrun: synced,
         inputs.running_through_reset: not synced,

@@ -4,7 +4,7 @@ import numpy as np
 
 from codifference.golden.network.config import NetworkConfig
 from codifference.golden.schedule import line_beats
-from codifference.sim.harnesses.video.benches import fitted, random_frame
+from codifference.sim.harnesses.video.benches import fitted, paced, random_frame
 from codifference.sim.stimulus import Traffic
 from codifference.sim.trial import Rig, Trial, require
 from codifference.support.sizes import Size
@@ -47,7 +47,7 @@ def network_rate(rig: Rig) -> None:
             continue
         beats = line_beats(config.video, size.width) * size.height
         trial = _rounds(rig, size, min(20, 2 + 30000 // beats) if bulk else 2)
-        seen = rig.run(trial, Traffic(gaps=np.arange(beats + core.pause(size)) >= beats))
+        seen = rig.run(trial, Traffic(paced(config.video, beats, core.pause(size))))
         require(not seen.stalls, f"frames of {size} were stalled for {seen.stalls} clocks")
         require(seen.latency <= core.latency(size), f"{size} had a latency of {seen.latency}")
 

@@ -39,7 +39,8 @@ def _paced(scene: Scene) -> tuple[Traffic, int]:
     parts, pause = scene.trial.parts, scene.core.latency(scene.size) + 64
     # A sensor's frames have their blanking, and its clock stands still in the middle of `vsync`.
     gaps = [scene.harness.rested(part, scene.size, pause) for part in parts]
-    return Traffic(np.concatenate([*gaps, np.ones(pause, bool)]), pclk_period=1), len(gaps[-1])
+    period = len(gaps[-1]) * (scene.config.clocks_per_pixel if scene.harness.synced else 1)
+    return Traffic(np.concatenate([*gaps, np.ones(pause, bool)]), pclk_period=1), period
 
 
 def _verdicts(seen: Recording) -> list[Pins]:
@@ -164,6 +165,7 @@ def endless_verdicts(rig: Rig) -> None:
         scene.send(blanking(scene.config, 8))
     # Slow enough for the narrowest frame, so that the rows come evenly.
     pace = 1 + (scene.core.full_rate_width > scene.size.width) * 7
+    pace *= 1 if scene.harness.synced else scene.config.clocks_per_pixel
     seen = scene.run(Traffic(np.arange(pace) > 0))
     got = [Pins(change.alarm, change.fault) for change in seen.pins]
     levels = [pins for k, pins in enumerate(wanted) if not k or pins != wanted[k - 1]]

@@ -10,20 +10,26 @@ from numpy.typing import NDArray
 
 from codifference.golden.config import Config
 from codifference.golden.packet import packet_layout
-from codifference.golden.schedule import LONGEST_PAUSE_LINES, line_beats
+from codifference.golden.schedule import LONGEST_PAUSE_LINES, line_beats, line_clocks
 from codifference.rtl.cores import generate_core
 from codifference.rtl.video.core import VideoCore
 from codifference.sim.beats import frame_beats
 from codifference.sim.formal.buffers import moments_in_step
 from codifference.sim.formal.pages import PAGE_PROOFS
 from codifference.sim.harnesses.harness import Proof
-from codifference.sim.stimulus import Traffic
+from codifference.sim.stimulus import Pattern, Traffic
 from codifference.sim.trial import Rig, Trial, require
 from codifference.support.sizes import Size
 
 
 def fitted(config: Config, width: int, height: int) -> Size:
     return Size(*map(min, (max(1, width), max(1, height)), config.max_frame))
+
+
+def paced(config: Config, beats: int, pause: int = 0) -> Pattern:
+    """The idle clocks of so many beats at the promised rate, and of a pause after them."""
+    clocks = np.arange(beats * config.clocks_per_pixel + pause)
+    return (clocks % config.clocks_per_pixel > 0) | (clocks >= beats * config.clocks_per_pixel)
 
 
 def random_frame(config: Config, size: Size, generator: np.random.Generator) -> NDArray[Any]:
@@ -107,12 +113,13 @@ def camera_rate(rig: Rig) -> None:
         if size.width < narrowest:
             continue
         line, pause = line_beats(config, size.width), core.pause(size)
-        require(pause <= LONGEST_PAUSE_LINES * line, f"{size} needs a pause of {pause} clocks")
+        longest = LONGEST_PAUSE_LINES * line_clocks(config, size.width)
+        require(pause <= longest, f"{size} needs a pause of {pause} clocks")
         trial, beats = Trial(config, rig.float_cells), line * size.height
         # Enough frames that a small shortfall in each would outgrow the queues.
         for _ in range(3 if rig.engine == "cocotb" else min(60, 3 + 20000 // beats)):
             trial.add_frame(random_frame(config, size, generator), label=f"frame of {size}")
-        seen = rig.run(trial, Traffic(gaps=np.arange(beats + pause) >= beats))
+        seen = rig.run(trial, Traffic(paced(config, beats, pause)))
         require(not seen.stalls, f"frames of {size} were stalled for {seen.stalls} clocks")
         require(seen.latency <= core.latency(size), f"{size} had a latency of {seen.latency}")
 
@@ -186,7 +193,8 @@ def slow_sink(rig: Rig) -> None:
     size = fitted(config, 5 * config.cell.width - 1, config.cell.height + 2)
     packet = packet_layout(config)
     # The sink takes a cell in twice the time that the source sends one.
-    stalls = 1 - packet.beats / (2 * max(config.cell.pixels / config.lanes, core.cell_clocks))
+    sending = line_clocks(config, config.cell.width) * config.cell.height
+    stalls = 1 - packet.beats / (2 * max(sending, core.cell_clocks))
     trial = Trial(config, 1)
     for _ in range(20 + config.max_frame.width // config.cell.width):
         trial.add_frame(random_frame(config, size, generator))
@@ -211,7 +219,7 @@ def fullest_strips(rig: Rig) -> None:
             trial.add_beats(beats[:cut], size)
         trial.add(picture)
         pause = core.pause(size) + 2 * config.cell.pixels  # and the packet that ends a cut frame
-        gaps = np.concatenate([np.arange(len(part) + pause) >= len(part) for part in trial.parts])
+        gaps = np.concatenate([paced(config, len(part), pause) for part in trial.parts])
         seen = rig.run(trial, Traffic(gaps))
         require(not seen.stalls, f"a frame of {size} was stalled for {seen.stalls} clocks")
 

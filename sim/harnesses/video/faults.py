@@ -100,10 +100,11 @@ def heedless_source(rig: Rig) -> None:
     # A frame too narrow for the full rate must be let out before the next comes.
     pause = core.pause(size) if size.width >= core.full_rate_width else core.latency(size)
     harness: Any = Trial(config).harness
-    gaps = harness.rested(beats, size, len(beats) + pause)
+    gaps = harness.rested(beats, size, len(beats) * config.clocks_per_pixel + pause)
     period = len(gaps)
     if size.width < core.full_rate_width:  # Few packets then come, and slowly.
         blocked = max(blocked, min(300 * period, 1_000_000))
+    blocked *= config.clocks_per_pixel
     frames = 3 * blocked // period + 4
     trial = Trial(config).add_beats(np.tile(beats, (frames, 1)), size)
     stalls = np.arange((frames + 1) * period + blocked) < blocked

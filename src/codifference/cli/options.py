@@ -53,6 +53,10 @@ _STRUCTURE = {
     "cell": ("WxH", "The grid's cell, or a region core's largest region.  [default: 16x16]"),
     "max_frame": ("WxH", "Largest frame of a video core.  [default: 1920x1080]"),
     "lanes": ("1|2|4|8|16", "Pixels a clock of a video core.  [default: 1]"),
+    "clocks_per_pixel": (
+        "N",
+        "Build a video core of one lane for a camera that is slower than its clock.  [default: 1]",
+    ),
     "input": (None, "AXI4-Stream video, or a sensor's pclk, vsync and href.  [default: axi]"),
     "vsync": (None, "Its level between frames, with --input parallel.  [default: high]"),
     "href": (None, "Its level during a line, with --input parallel.  [default: high]"),

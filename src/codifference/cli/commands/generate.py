@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from codifference.boards.flows.targets import ALL_TARGETS, CHECKS
-from codifference.cli.clock_option import clock_option
+from codifference.cli.clock_option import clock_option, pixel_rate_option
 from codifference.cli.model_options import CoreSettings, model_options
 from codifference.cli.options import OUTPUT_FOLDER, core_options, print_written
 
@@ -25,6 +25,7 @@ from codifference.cli.options import OUTPUT_FOLDER, core_options, print_written
 )
 @clock_option("The rate in the constraints and the script.  [default: the target's, or 100]")
 @clock_option("The same for the sensor's clock.  [default: --clock]", name="--pixel-clock")
+@pixel_rate_option
 @core_options
 @model_options
 def command(
@@ -34,6 +35,7 @@ def command(
     check: str,
     clock: float | None,
     pixel_clock: float | None,
+    pixel_rate: float | None,
     settings: CoreSettings,
 ) -> None:
     """Write a core as one Verilog file, with all that a design needs around it.
@@ -52,5 +54,6 @@ def command(
 
     # A tuning that was asked for is kept, even the default one.
     options = {name: settings.given[name] for name in settings.given.keys() & {"tuning"}}
-    options |= {"clock_mhz": clock, "pixel_clock_mhz": pixel_clock, "check": check}
+    options |= {"clock_mhz": clock, "pixel_clock_mhz": pixel_clock}
+    options |= {"pixel_rate": pixel_rate, "check": check}
     print_written(generate(settings.config(), output, name=name, target=target, **options))
