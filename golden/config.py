@@ -10,6 +10,7 @@ from typing import Any, Self
 from codifference.golden.features import (
     BUILT_IN,
     CHANNELS,
+    LEVELS,
     POSITIONS,
     Feature,
     expand_names,
@@ -41,7 +42,7 @@ CHOICES = {
     "rounding": ("nearest", "even", "floor", "truncate"),
     "word_lengths": tuple(WORD_LENGTH_PRESETS),
 }
-SWITCHES = ("registers", "crop")
+SWITCHES = ("registers", "crop", "extremes", "edge_cells")
 SYNC_FIELDS = ("vsync", "href", "pclk_edge")
 _PORT_FIELDS = ("registers", "input", *SYNC_FIELDS, "crop", "output")
 VIDEO_FIELDS = ("max_frame", "lanes", "clocks_per_pixel", "order", *_PORT_FIELDS)
@@ -95,6 +96,10 @@ class Config:
     order: str = "line"
     # Video core of one lane only: it need take no more than one pixel in this many clocks.
     clocks_per_pixel: int = 1
+    # With running means only: a cell also has each feature's furthest values from the mean.
+    extremes: bool = False
+    # Video core only: cells that the frame's edge cuts have coordinates too, and so scores.
+    edge_cells: bool = False
 
     def __post_init__(self, word_lengths: str | None) -> None:
         sized = self.max_frame != Config.max_frame  # as it was spelled, so "1920x1080" counts
@@ -123,8 +128,10 @@ class Config:
             changes = {"feature_bits": (), "clip_bits": ()} | changes
         if changes.get("operator") == "covariance":
             changes = {"means": "exact"} | changes
+        if changes.get("means") == "exact":
+            changes = {"extremes": False} | changes
         if changes.get("core") == "region" and self.core != "region":
-            plain = {"pixel_format": "rgb" if self.colour else "grey"}
+            plain = {"pixel_format": "rgb" if self.colour else "grey", "edge_cells": False}
             changes = {name: getattr(Config, name) for name in VIDEO_FIELDS} | plain | changes
         return dataclasses.replace(self, **changes)
 
@@ -164,6 +171,13 @@ class Config:
         """The upper triangle, row by row: the order of entries everywhere."""
         count = len(self.features)
         return tuple((row, column) for row in range(count) for column in range(row, count))
+
+    @cached_property
+    def peaks(self) -> tuple[tuple[int, int], ...]:
+        """Each extreme's feature and direction: the highs as 1, then the lows of levels as -1."""
+        names = dict(enumerate(self.features)) if self.extremes else {}
+        highs = [(index, 1) for index, name in names.items() if name not in POSITIONS]
+        return (*highs, *((index, -1) for index, name in names.items() if name in LEVELS))
 
     @property
     def needs_colour(self) -> bool:
@@ -245,6 +259,7 @@ class Config:
             foreign.append(f"pixel_format {self.pixel_format}")
         if self.running:
             foreign.append("means running")
+        foreign += self._changed(("extremes", "edge_cells"))
         if foreign:
             raise InputError(
                 f'{foreign[0]} belongs to the video core; add --core video, or core="video"'
@@ -275,6 +290,8 @@ class Config:
     def _check_video(self) -> None:
         if self.running and self.operator == "covariance":
             raise InputError("means running is for co-difference; covariance is exact in one pass")
+        if self.extremes and not self.running:
+            raise InputError("extremes are distances from running means; add means running")
         if self.clocks_per_pixel > 1 and self.lanes > 1:
             raise InputError(
                 f"lanes must be 1 with clocks_per_pixel {self.clocks_per_pixel}, not {self.lanes}"

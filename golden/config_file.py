@@ -13,7 +13,7 @@ from codifference.support.files import read_text
 from codifference.support.sizes import Size
 
 # Version 2 added input, vsync, href, pclk_edge, crop and output. Version 3 added these.
-_SINCE_VERSION_3 = ("means", "order", "clocks_per_pixel")
+_SINCE_VERSION_3 = ("means", "order", "clocks_per_pixel", "extremes", "edge_cells")
 FORMAT_VERSION = 3
 FIELDS = tuple(field.name for field in dataclasses.fields(Config))
 

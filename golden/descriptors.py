@@ -15,7 +15,7 @@ from codifference.golden.config import Config
 from codifference.golden.widths import denominator
 from codifference.support.arrays import Integers
 
-ARRAYS = ("counts", "sums", "entries", "saturated", "regions", "frames")
+ARRAYS = ("counts", "sums", "entries", "saturated", "extremes", "regions", "frames")
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,9 +33,11 @@ class Descriptors:
     regions: Integers | None = None  # (m, 4): x, y, width, height
     frames: Integers | None = None  # (m,): the frame that each region is from
     sources: tuple[tuple[str, int], ...] = ()  # Each frame's file, and its page there from 0.
+    extremes: Integers | None = None  # (m, peaks): twice the distance from the running mean
 
     def __post_init__(self) -> None:
         widths = {"sums": len(self.config.words), "entries": len(self.config.pairs), "regions": 4}
+        widths["extremes"] = len(self.config.peaks)
         for name, given in self.arrays().items():
             array = np.asarray(given, bool) if name == "saturated" else narrowed(given)
             shape = (len(self), widths[name]) if name in widths else (len(self),)
@@ -51,7 +53,7 @@ class Descriptors:
         """Whether the integers are equal, wherever the regions lie and whichever core made them."""
         if not isinstance(other, Descriptors):
             return NotImplemented
-        return all(np.array_equal(getattr(self, name), getattr(other, name)) for name in ARRAYS[:4])
+        return all(np.array_equal(getattr(self, name), getattr(other, name)) for name in ARRAYS[:5])
 
     def arrays(self) -> dict[str, Integers]:
         return {name: array for name in ARRAYS if (array := getattr(self, name)) is not None}

@@ -40,8 +40,9 @@ def model_image(image: ArrayLike, regions: ArrayLike, config: Config) -> Descrip
     boxes = check_regions(regions, frame_size(pixels))
     counts = boxes[:, 2] * boxes[:, 3]
     if config.running:
-        sums, entries = np.hsplit(_grid_totals(pixels, boxes, config), [len(config.words)])
-        return _finished(counts, sums, entries, config, boxes)
+        ends = np.cumsum([len(config.words), len(config.pairs)])
+        sums, entries, extremes = np.hsplit(_grid_totals(pixels, boxes, config), ends)
+        return _finished(counts, sums, entries, config, boxes, extremes if config.peaks else None)
     moments = np.empty((len(boxes), moment_count(config)), np.int64)
     if plan := _compiled_plan(counts, config, vectors=False):
         from codifference.golden.fast.batches import run_picture
@@ -144,10 +145,15 @@ def _from_moments(
 
 
 def _finished(
-    counts: Integers, sums: Integers, entries: Integers, config: Config, regions: Regions | None
+    counts: Integers,
+    sums: Integers,
+    entries: Integers,
+    config: Config,
+    regions: Regions | None,
+    extremes: Integers | None = None,
 ) -> Descriptors:
     saturated = np.zeros(len(counts), bool)
     if config.fixed_point:
         entries, clipped = to_fixed_point(entries, counts, config)
         saturated = np.asarray(clipped.any(axis=1))
-    return Descriptors(config, counts, sums, entries, saturated, regions)
+    return Descriptors(config, counts, sums, entries, saturated, regions, extremes=extremes)

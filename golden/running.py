@@ -7,14 +7,17 @@ running mean t of every feature, from the lines above, and the formula takes μ 
 
 Against that μ a whole number has the sign that it has against t, and no deviation is zero. With
 shortened words, ⌊t⌋ and the ½ are in units of the last bit kept.
+
+A cell's extremes are the greatest 2(f - μ) and 2(μ - f) in it, or 0. Those of `i` are of the grey
+level smoothed over 3x3, since one pixel's is mostly noise.
 """
 
 import numpy as np
 
 from codifference.golden.arithmetic import oplus, quantise
 from codifference.golden.config import Config
-from codifference.golden.extract import feature_planes, positions
-from codifference.golden.features import POSITIONS
+from codifference.golden.extract import feature_planes, luma, positions
+from codifference.golden.features import POSITIONS, SMOOTHING, SMOOTHING_SHIFT
 from codifference.support.arrays import Integers
 
 # t is rounded down to this many bits below the point.
@@ -29,18 +32,31 @@ def step_shift(line: int) -> int:
 
 
 def running_totals(pixels: Integers, config: Config) -> Integers:
-    """For each cell of the grid, (rows, columns, d + pairs): Σf, and then 2(n-1)·S."""
+    """For each cell of the grid, (rows, columns, d + pairs + peaks): Σf, 2(n-1)·S, extremes."""
     shifts = np.array([word.shift for word in config.words])
     features = cell_features(pixels, config) >> shifts
     deviations = doubled_deviations(features, config) << shifts
 
-    def by_cell(values: Integers) -> Integers:
+    def by_cell(values: Integers, operation: np.ufunc = np.add) -> Integers:
         for axis, side in enumerate(config.cell[::-1]):
-            values = np.add.reduceat(values, range(0, values.shape[axis], side), axis)
+            values = operation.reduceat(values, range(0, values.shape[axis], side), axis)
         return values
 
     entries = [by_cell(oplus(deviations[..., i], deviations[..., j])) for i, j in config.pairs]
-    return np.dstack([by_cell(features) << shifts, *entries])
+    if config.extremes and "i" in config.features:
+        grey = config.features.index("i")
+        smooth = quantise(smoothed_grey(pixels)[..., None], config)[..., grey]
+        change = 2 * (smooth - (features[..., grey] << shifts[grey]))
+        deviations[..., grey] += change * (deviations[..., grey] != 0)
+    extremes = [by_cell(sign * deviations[..., k], np.maximum).clip(0) for k, sign in config.peaks]
+    return np.dstack([by_cell(features) << shifts, *entries, *extremes])
+
+
+def smoothed_grey(pixels: Integers) -> Integers:
+    grey = np.pad((pixels if pixels.ndim == 2 else luma(pixels)).astype(np.int64), 1, "edge")
+    height, width = pixels.shape[:2]
+    taps = (w * grey[1 + y :, 1 + x :][:height, :width] for (x, y), w in SMOOTHING.items())
+    return np.asarray(sum(taps) >> SMOOTHING_SHIFT)
 
 
 def cell_features(pixels: Integers, config: Config) -> Integers:

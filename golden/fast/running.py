@@ -14,7 +14,7 @@ from codifference.golden.extract import frame_size, positions
 from codifference.golden.fast.compiled import compiled
 from codifference.golden.fast.plan import Plan
 from codifference.golden.fast.planes import pixel_window
-from codifference.golden.features import POSITIONS
+from codifference.golden.features import POSITIONS, SMOOTHING_SHIFT
 from codifference.golden.running import FRACTION_BITS, SLOWEST_SHIFT, step_shift
 from codifference.golden.schedule import ceil_div
 from codifference.golden.widths import largest_numerator
@@ -35,9 +35,11 @@ def fast_running_totals(pixels: Integers, config: Config, plan: Plan) -> Integer
     """What `running_totals` gives, for a picture at least a cell wide."""
     (width, height), cell = frame_size(pixels), config.cell
     rows, columns = ceil_div(height, cell.height), ceil_div(width, cell.width)
-    totals = np.zeros((rows, columns, len(config.words) + len(config.pairs)), np.int64)
+    words = len(config.words) + len(config.pairs) + len(config.peaks)
+    totals = np.zeros((rows, columns, words), np.int64)
     largest = largest_numerator(config, 1)
-    lane = np.dtype(np.int16 if _FEWEST_LINES * largest < 1 << 15 else np.int32)
+    smoothed = config.extremes << config.pixel_bits + SMOOTHING_SHIFT
+    lane = np.dtype(np.int16 if max(_FEWEST_LINES * largest, smoothed) < 1 << 15 else np.int32)
     loop = _band_loop(np.dtype(f"uint{plan.sample_bits}"), lane, cell.width)
     steps = np.array([step_shift(line) for line in range(1 << SLOWEST_SHIFT)])  # then as the last
     block = (1 << 8 * lane.itemsize - 1) // (largest + 1)  # lines that a lane can add up
@@ -56,8 +58,11 @@ def fast_running_totals(pixels: Integers, config: Config, plan: Plan) -> Integer
 
 
 @lru_cache(maxsize=64)
-def _tables(config: Config, plan: Plan) -> tuple[Integers, Integers, Integers]:
-    """For each feature: its taps; their count, its ceiling and its shift; a position's values."""
+def _tables(config: Config, plan: Plan) -> tuple[Integers, ...]:
+    """For each feature: its taps; their count, its ceiling and its shift; a position's values.
+
+    And for each extreme: its feature, its direction, and the plane to smooth for it or -1.
+    """
     size = len(config.words)
     taps, words = np.zeros((size, _MOST_TAPS, 4), np.int64), np.zeros((size, 3), np.int64)
     ramps = np.zeros((max(config.cell), size), np.int64)
@@ -70,7 +75,9 @@ def _tables(config: Config, plan: Plan) -> tuple[Integers, Integers, Integers]:
             count = len(source)
             taps[index, :count] = source
         words[index] = count, word.ceiling, word.shift
-    return taps, words, quantise(ramps, config)
+    planes = [taps[k, 0, 0] if name == "i" else -1 for k, name in enumerate(config.features)]
+    peaks = np.array([(k, sign, planes[k]) for k, sign in config.peaks], np.int64).reshape(-1, 3)
+    return taps, words, quantise(ramps, config), peaks
 
 
 # Numba widens every integer to 64 bits, so the loops cast each result back to a `lane`.
@@ -89,6 +96,34 @@ def _filter(window, y, taps, ceiling, shift, width, line, lane):  # type: ignore
     most, mask = lane(ceiling), lane(-1 << shift)
     for x in range(width):
         line[x] = min(max(line[x], lane(-line[x])), most) & mask
+
+
+@_inlined
+def _smooth(plane, y, ceiling, shift, width, columns, line, lane):  # type: ignore[no-untyped-def]
+    """One line of the smoothed grey level, with its dropped bits zero."""
+    for x in range(width + 2):
+        columns[x] = plane[y, x] + 2 * plane[y + 1, x] + plane[y + 2, x]
+    most, mask, middle, right = lane(ceiling), lane(-1 << shift), columns[1:], columns[2:]
+    for x in range(width):
+        total = lane(columns[x] + 2 * middle[x] + right[x])
+        line[x] = min(lane(total >> SMOOTHING_SHIFT), most) & mask
+
+
+@_inlined
+def _raise_extremes(line, mean, sign, width, highest, lane):  # type: ignore[no-untyped-def]
+    for x in range(width):
+        highest[x] = max(highest[x], lane(lane(sign) * lane(2 * line[x] - mean[x])))
+
+
+@_inlined
+def _empty_extremes(highest, cell_width, out):  # type: ignore[no-untyped-def]
+    for cell in range(len(out)):
+        for peak in range(len(highest)):
+            greatest = 0
+            for x in range(cell_width):
+                greatest = max(greatest, highest[peak, np.uint64(cell * cell_width + x)])
+            out[cell, peak] = greatest
+    highest[:] = 0
 
 
 @_inlined
@@ -146,7 +181,7 @@ def _band_loop(sample: np.dtype[Any], lane_type: np.dtype[Any], cell_width: int)
     ones = sum(1 << lane_bits * index for index in range(pack_lanes))
 
     def band(  # type: ignore[no-untyped-def]
-        window, width, height, taps, words, ramps, steps, cell_height, block, totals, first_column
+        window, width, height, taps, words, ramps, peaks, steps, cell_height, block, totals, first
     ):
         size, cells = len(words), (width + cell_width - 1) // cell_width
         # Lines are filled up to whole cells with zeros, which add nothing.
@@ -156,6 +191,8 @@ def _band_loop(sample: np.dtype[Any], lane_type: np.dtype[Any], cell_width: int)
         entries = np.zeros((size * (size + 1) // 2, len(line)), lane)  # over a `block` of lines
         running, sums = np.zeros((size, cells), np.int32), np.zeros((size, cells), np.int32)
         line_sums = np.zeros(cells, np.int32)
+        highest = np.zeros((len(peaks), len(line)), lane)
+        smooth, columns = np.zeros(len(line), lane), np.zeros(len(line) + 2, lane)
 
         for y in range(height):
             row, step = y % cell_height, steps[min(y, len(steps) - 1)] & 15
@@ -171,6 +208,14 @@ def _band_loop(sample: np.dtype[Any], lane_type: np.dtype[Any], cell_width: int)
                     _spread(running[k], shift, cell_packs, ones, mean_packs)
                     for x in range(width):
                         deviations[k, x] = 2 * line[x] - mean[x]
+                    for peak in range(len(peaks)):
+                        feature, sign, plane = peaks[peak, 0], peaks[peak, 1], peaks[peak, 2]
+                        if feature == k:
+                            if plane >= 0 and sign > 0:
+                                grey = window[plane]
+                                _smooth(grey, y, ceiling, shift, width, columns, smooth, lane)
+                            values = line if plane < 0 else smooth
+                            _raise_extremes(values, mean, sign, width, highest[peak], lane)
                 _sum_cells(line_packs, cell_packs, pack_lanes, lane_bits, line_sums)
                 for cell in range(cells):
                     sums[k, cell] += line_sums[cell]
@@ -179,17 +224,18 @@ def _band_loop(sample: np.dtype[Any], lane_type: np.dtype[Any], cell_width: int)
                 running[k, cells - 1] = running[k, width // cell_width - 1]
             _add_pairs(deviations, width, entries, lane)
 
-            out = totals[y // cell_height, first_column : first_column + cells]
+            out = totals[y // cell_height, first : first + cells]
             bottom = row == cell_height - 1 or y == height - 1
             if bottom or row % block == block - 1:
                 _empty(entries, cell_width, out[:, size:])
             if bottom:
+                _empty_extremes(highest, cell_width, out[:, size + len(entries) :])
                 for cell in range(cells):
                     for k in range(size):
                         out[cell, k], sums[k, cell] = sums[k, cell], 0
 
     signature = (
         *(from_dtype(sample)[:, :, ::1], int64, int64, int64[:, :, ::1], int64[:, ::1]),
-        *(int64[:, ::1], int64[::1], int64, int64, int64[:, :, ::1], int64),
+        *(int64[:, ::1], int64[:, ::1], int64[::1], int64, int64, int64[:, :, ::1], int64),
     )
     return compiled(band, signature, variant=f"{sample.name}_{lane_type.name}_{cell_width}")

@@ -5,20 +5,21 @@ import hashlib
 import tomllib
 from dataclasses import dataclass
 from functools import cached_property
-from math import ceil
 from operator import lt
 from typing import Any, Self
 
 from codifference.golden.config import VIDEO_FIELDS, Config
 from codifference.golden.config_file import FIELDS, config_to_toml, lasting_text
-from codifference.golden.network.layers import ARRAYS
-from codifference.golden.network.model import UNSCALED, NetworkModel
+from codifference.golden.network.cells import UNSCALED
+from codifference.golden.network.model import NetworkModel
 from codifference.support.errors import InputError
 from codifference.support.sizes import Size
 
 # Fields of `Config` that change no score.
 STRUCTURE = (*(name for name in VIDEO_FIELDS if name != "output"), "pixel_format", "tuning")
 STRUCTURE += ("multiplier",)
+# Fields of the model that a core may set otherwise.
+DECIDING = ("threshold", "least_cells")
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,8 +65,10 @@ class NetworkConfig:
     def of(
         cls, model: NetworkModel, events: bool | None = None, alarm: Any = None, **fields: Any
     ) -> Self:
-        """From fields of `Config`. Those given as None stay as the model has them."""
+        """From fields of `Config` and `DECIDING`. Any given as None stay as the model has them."""
         given = {name: value for name, value in fields.items() if value is not None}
+        if deciding := {name: given.pop(name) for name in DECIDING if name in given}:
+            model = model.replace(**deciding)
         if given.get("core") == cls.core:
             del given["core"]
         for name in sorted(given.keys() - {*FIELDS, "word_lengths"}):
@@ -87,8 +90,7 @@ class NetworkConfig:
 
     @property
     def least_frame(self) -> Size:
-        """The smallest that holds a whole cell at some scale."""
-        return Size(*(ceil(side / max(self.model.scales)) for side in self.video.cell))
+        return self.model.least_frame
 
     @property
     def classifies(self) -> bool:
@@ -97,7 +99,11 @@ class NetworkConfig:
 
     @property
     def alarm_labels(self) -> tuple[int, ...]:
-        return tuple(map(self.model.classes.index, self.alarm)) if self.classifies else (0,)
+        return (
+            tuple(map(self.model.classes.index, self.alarm))
+            if self.classifies or self.alarm
+            else tuple(range(len(self.model.classes)))
+        )
 
     @property
     def fails_safe(self) -> bool:
@@ -113,16 +119,23 @@ class NetworkConfig:
     @cached_property
     def shape(self) -> str:
         """All of the model that is built in even where weights can be loaded."""
-        model, layers = self.model, self.model.layers
-        sizes = (layers.hidden, layers.window, layers.outputs, model.box_shift, *model.scales)
+        model = self.model
+        first, *others = model.layers.shapes
+        layers = (first.units, *(size for shape in others for size in shape[::-1]))
+        sizes = (*layers, model.box_shift, *model.scales, *model.limits)
         return " ".join([lasting_text(self.video), model.task, *map(str, sizes)])
 
     @cached_property
     def digest(self) -> str:
-        layers = self.model.layers
-        numbers = [getattr(layers, name).tolist() for name in ARRAYS]
-        text = f"{self.shape} {numbers} {int(layers.hidden_shift)} {int(self.model.threshold)}"
-        return hashlib.sha256(f"{text} {self.model.classes}".encode()).hexdigest()[:32]
+        """Boards keep this, so a model of an earlier release must give what it gave then."""
+        model = self.model
+        *hidden, _ = model.layers
+        numbers = [a.tolist() for layer in model.layers for a in (layer.weights, layer.biases)]
+        numbers[0] = hidden[0].weights[:, 0, 0].tolist()
+        parts = [self.shape, numbers, *(layer.shift for layer in hidden), model.threshold]
+        parts += [model.classes, *model.limits.values(), *(model.region or ())]
+        parts += [model.least_cells] * (model.least_cells > 1)
+        return hashlib.sha256(" ".join(map(str, parts)).encode()).hexdigest()[:32]
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or name == "video":

@@ -46,7 +46,16 @@ class Unit(NamedTuple):
 
 
 def mean_unit(config: Config) -> Unit:
-    return _unit(config.cell.pixels << config.pixel_bits - 8, log_shift=1)
+    return _unit(config.cell.pixels << config.pixel_bits - 8, 1, whole=config.edge_cells)
+
+
+def extreme_unit(config: Config) -> Unit:
+    return _unit(2 << config.pixel_bits - 8, log_shift=1)
+
+
+def count_power(config: Config) -> int:
+    """An entry grows as this power of n, the pixels of its cell. A sum grows as the first."""
+    return 0 if config.fixed_point else 1 if config.running else 2
 
 
 def entry_unit(config: Config) -> Unit:
@@ -55,17 +64,23 @@ def entry_unit(config: Config) -> Unit:
     divisor = (
         denominator(config, count) if config.fraction_bits is None else 1 << config.fraction_bits
     )
-    return _unit(divisor << power * (config.pixel_bits - 8), log_shift=power)
+    whole = config.edge_cells and not config.fixed_point
+    return _unit(divisor << power * (config.pixel_bits - 8), power, whole=whole)
 
 
 def coordinate_count(config: Config) -> int:
-    return len(config.pairs) + len(config.features)
+    return len(coordinate_order(config))
 
 
 def coordinate_order(config: Config) -> list[tuple[int, ...]]:
-    """The features of each coordinate: diagonal entries (i, i), the others (i, j), means (i,)."""
+    """What each coordinate is of: diagonal entries (i, i), the others (i, j), means (i,).
+
+    Extremes follow as (i, i, direction) and, with `edge_cells`, the cell's size as ().
+    """
     entries: list[tuple[int, ...]] = [*sorted(config.pairs, key=lambda pair: pair[0] != pair[1])]
-    return entries + [(i,) for i in range(len(config.features))]
+    means = [(i,) for i in range(len(config.features))]
+    extremes = [(i, i, direction) for i, direction in config.peaks]
+    return [*entries, *means, *extremes, *[()] * config.edge_cells]
 
 
 def coordinate_packet(config: Config) -> Packet:
@@ -94,6 +109,8 @@ def coordinate_packet(config: Config) -> Packet:
     return Packet(words, (*exact.flags, PARTIAL), 8, max(4, exact.words_per_beat))
 
 
-def _unit(level: int, log_shift: int) -> Unit:
+def _unit(level: int, log_shift: int, *, whole: bool = False) -> Unit:
+    """A `whole` word keeps its low bits, which are all that a small cell has."""
     bits = (level - 1).bit_length()
+    bits = min(bits, _FRACTION_BITS) if whole else bits
     return Unit(bits - _FRACTION_BITS, (level << _FRACTION_BITS) >> bits, log_shift)

@@ -1,4 +1,4 @@
-"""A whole cell's descriptor as d(d+3)/2 signed bytes: what the network sees."""
+"""A cell's descriptor as signed bytes: what the network sees."""
 
 import math
 
@@ -17,7 +17,9 @@ from codifference.golden.network.coordinate_format import (
     RATIO_ONE,
     RATIOS,
     Unit,
+    count_power,
     entry_unit,
+    extreme_unit,
     mean_unit,
 )
 from codifference.support.arrays import Integers
@@ -29,11 +31,15 @@ _MEAN_DROPS = np.array(MEAN_DROPS, np.int16)
 
 
 def coordinates(descriptors: Descriptors) -> NDArray[np.int8]:
-    """(m, d(d+3)/2), of cells of `config.cell`: the diagonal, the other entries, the means.
+    """(m, inputs) in `coordinate_order`, of whole cells or, with `edge_cells`, of any.
 
-    The diagonal and the means are 16·log₂(1 + value) - 64, or 8·log₂ for a variance. Another entry
-    is 64 times its ratio to the mean of its two diagonal entries, each plus one. Covariance takes
-    their geometric mean, which makes the ratio a correlation.
+    The diagonal, the means and the extremes are 16·log₂(1 + value) - 64, or 8·log₂ for a variance.
+    Another entry is 64 times its ratio to the mean of its two diagonal entries, each plus one.
+    Covariance takes their geometric mean, which makes the ratio a correlation. A cell's size is
+    16·log₂ of its share of a whole one.
+
+    Dividing by a cut cell's n is a subtraction. The 1 that is added first is that of a whole
+    cell, halved for each bit by which n is shorter.
     """
     config = descriptors.config
     rows, columns = np.transpose(config.pairs)
@@ -41,8 +47,12 @@ def coordinates(descriptors: Descriptors) -> NDArray[np.int8]:
     unit, level = entry_unit(config), mean_unit(config)
     # Cells run along the last axis here, as NumPy is slow along a short one.
     entries = _fixed(descriptors.entries.T, unit)
-    spreads, others = logarithm(entries[diagonal] + unit.one), entries[~diagonal]
-    means = logarithm(_fixed(descriptors.sums.T, level) + level.one)
+    counts, power, whole = descriptors.counts, count_power(config), config.cell.pixels
+    halvings = whole.bit_length() - np.frexp(counts)[1].astype(np.int64)
+    share = logarithm(counts) - logarithm(np.array([whole]))
+    entry_one, mean_one = np.maximum([unit.one >> power * halvings, level.one >> halvings], 1)
+    spreads, others = logarithm(entries[diagonal] + entry_one), entries[~diagonal]
+    means = logarithm(_fixed(descriptors.sums.T, level) + mean_one)
 
     first, second = spreads[rows[~diagonal]], spreads[columns[~diagonal]]
     if config.operator == "covariance":
@@ -52,7 +62,12 @@ def coordinates(descriptors: Descriptors) -> NDArray[np.int8]:
         scales = np.maximum(first, second) - drops
     sizes = _magnitude(others)
     ratios = _RATIOS.take(scales - logarithm(sizes), mode="clip") * (sizes > 0)
-    parts = [_level(spreads, unit), np.where(others < 0, -ratios, ratios), _level(means, level)]
+    parts = [_level(spreads - power * share, unit), np.where(others < 0, -ratios, ratios)]
+    parts.append(_level(means - share, level))
+    if descriptors.extremes is not None:
+        peak = extreme_unit(config)
+        parts.append(_level(logarithm(_fixed(descriptors.extremes.T, peak) + peak.one), peak))
+    parts += [share >> 1] * config.edge_cells
     return np.vstack(parts).T.astype(np.int8, order="C")
 
 
@@ -65,12 +80,12 @@ def logarithm(values: Integers) -> Integers:
 def coordinate_scales(config: Config) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Gain and offset: `gain * x + offset` is the unrounded form of `vision.coordinates`' x."""
     size = len(config.features)
-    counts = [size, len(config.pairs) - size, size]
+    counts = [size, len(config.pairs) - size, size + len(config.peaks), config.edge_cells]
     entry, mean = (
         (OCTAVE >> unit.log_shift) / math.log(2) for unit in (entry_unit(config), mean_unit(config))
     )
-    offsets = [-float(LOG_OFFSET), 0, -LOG_OFFSET]
-    return np.repeat([entry, RATIO_ONE, mean], counts), np.repeat(offsets, counts)
+    offsets = [-float(LOG_OFFSET), 0, -LOG_OFFSET, 0]
+    return np.repeat([entry, RATIO_ONE, mean, mean], counts), np.repeat(offsets, counts)
 
 
 def _fixed(words: Integers, unit: Unit) -> Integers:

@@ -1,10 +1,14 @@
-"""The network's two layers of weights, in the chip's integers.
+"""The network's layers of weights, in the chip's integers.
 
-Every weight is zero or a signed power of two, so each product is a shift. The hidden layer sees
-one cell, and is the same for all of them. The output layer is a filter over a window of cells.
+Every weight is zero or a signed power of two, so each product is a shift. Every layer is a filter
+over a window of cells, and the first one's window is the cell alone.
 """
 
+import dataclasses
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -21,99 +25,163 @@ MAX_HIDDEN_SHIFT = 7
 MAX_HIDDEN = 128
 MAX_OUTPUTS = 256
 MAX_WINDOW_SIDE = 9
-ARRAYS = ("hidden_weights", "hidden_biases", "output_weights", "output_biases")
+MAX_DEPTH = 16
+ONE_CELL = Size(1, 1)
+
+
+class LayerShape(NamedTuple):
+    units: int
+    window: Size = ONE_CELL
+
+
+@dataclass(frozen=True, eq=False)
+class Layer:
+    """Weights and biases, as int64. Values that the chip cannot hold raise `InputError`."""
+
+    weights: Integers  # (units, window height, window width, inputs)
+    biases: Integers  # (units,)
+    shift: int = 0  # by which a hidden layer's sums are moved down
+
+    def __post_init__(self) -> None:
+        for name, rank in (("weights", 4), ("biases", 1)):
+            array = np.asarray(getattr(self, name))
+            if array.dtype.kind not in "iu" or array.ndim != rank:
+                raise InputError(f"{name} must be integers in {rank} dimensions")
+            if np.abs(array.astype(float)).max(initial=0) >= 1 << BIAS_BITS - 1:
+                raise InputError(f"{name} must fit {BIAS_BITS} bits")
+            object.__setattr__(self, name, array.astype(np.int64))
+        if not np.isin(self.weights, WEIGHTS).all():
+            raise InputError(f"weights must each be one of {WEIGHTS}")
+        if len(self.biases) != self.units:
+            raise InputError("a layer's weights and biases do not fit together")
+        whole_number("shift", self.shift, 0, MAX_HIDDEN_SHIFT)
+
+    @property
+    def units(self) -> int:
+        return len(self.weights)
+
+    @property
+    def inputs(self) -> int:
+        return int(self.weights.shape[3])
+
+    @property
+    def window(self) -> Size:
+        return Size(*self.weights.shape[2:0:-1])
+
+    def replace(self, **changes: Any) -> Self:
+        return dataclasses.replace(self, **changes)
+
+    def sums(self, values: Integers) -> Integers:
+        """(..., rows, columns, units) from (..., rows, columns, inputs).
+
+        The limits above keep every sum under 2**24, so float32 is exact, and BLAS can do the work.
+        """
+        sums: Integers = window_sums(values.astype(np.float32), self.weights).astype(np.int64)
+        return sums + self.biases
+
+    def hidden_values(self, values: Integers) -> Integers:
+        """Each sum is shifted down, and then held to 0 .. 63."""
+        hidden: Integers = (self.sums(values) >> self.shift).clip(0, HIDDEN_MAXIMUM)
+        return hidden
 
 
 @dataclass(frozen=True, eq=False)
 class Layers:
-    """Weights and biases, as int64. Values that the chip cannot hold raise `InputError`."""
+    """Hidden layers, and then the one whose sums are the scores."""
 
-    hidden_weights: Integers  # (hidden, inputs)
-    hidden_biases: Integers  # (hidden,)
-    hidden_shift: int
-    output_weights: Integers  # (outputs, window height, window width, hidden)
-    output_biases: Integers  # (outputs,)
+    each: tuple[Layer, ...]
 
     def __post_init__(self) -> None:
-        for name, rank in zip(ARRAYS, (2, 1, 4, 1), strict=True):
-            array = np.asarray(getattr(self, name))
-            if array.dtype.kind not in "iu" or array.ndim != rank:
-                raise InputError(f"{name} must be integers in {rank} dimensions")
-            if rank > 1 and not np.isin(array, WEIGHTS).all():
-                raise InputError(f"{name} must each be one of {WEIGHTS}")
-            if np.abs(array.astype(float)).max(initial=0) >= 1 << BIAS_BITS - 1:
-                raise InputError(f"{name} must fit {BIAS_BITS} bits")
-            object.__setattr__(self, name, array.astype(np.int64))
-        whole_number("hidden_shift", self.hidden_shift, 0, MAX_HIDDEN_SHIFT)
-        check_shape(self.hidden, self.window, self.outputs)
-        sizes = (len(self.hidden_biases), self.output_weights.shape[3], len(self.output_biases))
-        if sizes != (self.hidden, self.hidden, self.outputs):
-            raise InputError("the layers' weights and biases do not fit together")
+        object.__setattr__(self, "each", tuple(self.each))
+        check_shapes(self.shapes)
+        if any(before.units != after.inputs for before, after in pairwise(self)):
+            raise InputError("the layers do not fit together")
+        if self[-1].shift:
+            raise InputError("the output layer has no shift")
+
+    def __len__(self) -> int:
+        return len(self.each)
+
+    def __iter__(self) -> Iterator[Layer]:
+        return iter(self.each)
+
+    def __getitem__(self, index: int) -> Layer:
+        return self.each[index]
+
+    def __str__(self) -> str:
+        return ", ".join(f"{units} of {window}" for units, window in self.shapes)
+
+    @property
+    def shapes(self) -> tuple[LayerShape, ...]:
+        return tuple(LayerShape(layer.units, layer.window) for layer in self)
 
     @property
     def inputs(self) -> int:
-        return int(self.hidden_weights.shape[1])
-
-    @property
-    def hidden(self) -> int:
-        return len(self.hidden_weights)
+        return self[0].inputs
 
     @property
     def outputs(self) -> int:
-        return len(self.output_weights)
+        return self[-1].units
 
     @property
     def window(self) -> Size:
-        return Size(*self.output_weights.shape[2:0:-1])
+        """The cells that one score depends on."""
+        return receptive_field(self.shapes)
+
+    @property
+    def weight_count(self) -> int:
+        """Which is also the number of products for each cell."""
+        return sum(layer.weights.size for layer in self)
 
     @property
     def score_range(self) -> tuple[int, int]:
         """The least and the greatest that any output can be, whatever the picture."""
-        reach = self.output_weights.reshape(self.outputs, -1) * HIDDEN_MAXIMUM
-        least = self.output_biases + reach.clip(max=0).sum(axis=1)
-        greatest = self.output_biases + reach.clip(min=0).sum(axis=1)
+        reach = self[-1].weights.reshape(self.outputs, -1) * HIDDEN_MAXIMUM
+        least = self[-1].biases + reach.clip(max=0).sum(axis=1)
+        greatest = self[-1].biases + reach.clip(min=0).sum(axis=1)
         return int(least.min()), int(greatest.max())
 
+    def scores(self, coordinates: Integers) -> Integers:
+        """(..., rows, columns, outputs) from (..., rows, columns, inputs), exactly."""
+        *hidden, output = self
+        for layer in hidden:
+            coordinates = layer.hidden_values(coordinates)
+        return output.sums(coordinates)
 
-def check_shape(hidden: int, window: Size, outputs: int) -> None:
-    whole_number("hidden", hidden, 1, MAX_HIDDEN)
-    if not all(side % 2 and side <= MAX_WINDOW_SIDE for side in window):
-        raise InputError(f"window must have odd sides of at most {MAX_WINDOW_SIDE}, not {window}")
-    if not 1 <= outputs <= MAX_OUTPUTS:
+
+def receptive_field(shapes: Sequence[LayerShape]) -> Size:
+    return Size(*(1 + sum(shape.window[axis] - 1 for shape in shapes) for axis in range(2)))
+
+
+def check_shapes(shapes: Sequence[LayerShape]) -> None:
+    whole_number("depth", len(shapes), 2, MAX_DEPTH)
+    for units, _ in shapes[:-1]:
+        whole_number("hidden", units, 1, MAX_HIDDEN)
+    for _, window in shapes:
+        if not all(side % 2 and side <= MAX_WINDOW_SIDE for side in window):
+            raise InputError(
+                f"window must have odd sides of at most {MAX_WINDOW_SIDE}, not {window}"
+            )
+    if shapes[0].window != ONE_CELL:
+        raise InputError(f"the first layer sees one cell, not {shapes[0].window}")
+    if not 1 <= (outputs := shapes[-1].units) <= MAX_OUTPUTS:
         raise InputError(f"a network has 1 to {MAX_OUTPUTS} outputs, one a class, not {outputs}")
 
 
-def hidden_values(coordinates: Integers, layers: Layers) -> Integers:
-    """(..., hidden) from (..., inputs): each sum is shifted down, then held to 0 .. 63."""
-    sums = _product(coordinates, layers.hidden_weights) + layers.hidden_biases
-    values: Integers = (sums >> layers.hidden_shift).clip(0, HIDDEN_MAXIMUM)
-    return values
+def window_sums(values: Integers, weights: Integers) -> Integers:
+    """A layer without its biases, in the type of `values`.
 
-
-def output_scores(hidden: Integers, layers: Layers) -> Integers:
-    """(rows, columns, outputs) from (rows, columns, hidden), exactly.
-
-    The window is centred on each cell in turn. Where it leaves the grid, hidden values are zero.
+    The window is centred on each cell in turn. Where it leaves the grid, values are zero.
     """
-    scores: Integers = window_sums(hidden.astype(np.float32), layers.output_weights)
-    return scores.astype(np.int64) + layers.output_biases
-
-
-def window_sums(hidden: Integers, weights: Integers) -> Integers:
-    """The output layer without its biases, in the type of `hidden`.
-
-    The limits above keep every sum under 2**24, so float32 is exact, and BLAS can do the work.
-    """
-    rows, columns, _ = hidden.shape
-    outputs, height, width, _ = weights.shape
-    padded = np.pad(hidden, [(height // 2,) * 2, (width // 2,) * 2, (0, 0)])
-    sums = np.zeros((rows, columns, outputs), hidden.dtype)
+    *grids, rows, columns, inputs = values.shape
+    units, height, width, _ = weights.shape
+    margins = [*[(0, 0)] * len(grids), (height // 2,) * 2, (width // 2,) * 2, (0, 0)]
+    padded = np.pad(values, margins)
+    # As one long row of cells, each tap is one product of matrices, of a slice without a copy.
+    cells, stride = padded.reshape(-1, inputs), columns + width - 1
+    sums = np.zeros((len(cells), units), values.dtype)
+    count = max(0, len(cells) - (height - 1) * stride - (width - 1))
+    taps = weights.transpose(1, 2, 3, 0).astype(values.dtype, order="C")
     for y, x in np.ndindex(height, width):
-        sums += padded[y : y + rows, x : x + columns] @ weights[:, y, x].T.astype(hidden.dtype)
-    return sums
-
-
-def _product(values: Integers, weights: Integers) -> Integers:
-    """Exact, as 8-bit values times weights stay under 2**24."""
-    sums: Integers = values.astype(np.float32) @ weights.T.astype(np.float32)
-    return sums.astype(np.int64)
+        sums[:count] += cells[y * stride + x :][:count] @ taps[y, x]
+    return sums.reshape(*padded.shape[:-1], units)[..., :rows, :columns, :]

@@ -1,7 +1,7 @@
 """The layout of what the network core puts out, and its registers."""
 
 from codifference.golden.network.config import NetworkConfig
-from codifference.golden.network.model import BOX_OUTPUTS, THRESHOLD_BITS
+from codifference.golden.network.model import BOX_EDGES, THRESHOLD_BITS
 from codifference.golden.network.plan import window_budget
 from codifference.golden.network.verdict import CAUSES
 from codifference.golden.network.weights import weight_layout
@@ -28,7 +28,7 @@ def network_packet(config: NetworkConfig) -> Packet:
     meanings = [f"The score of class {index}" for index in range(len(model.classes))]
     meanings += [
         f"2^{model.box_shift}·the box's {edge}, in scaled pixels from the cell's top left corner"
-        for edge in BOX_OUTPUTS[1:] * (model.task == "boxes")
+        for edge in BOX_EDGES * (model.task == "boxes")
     ]
     words = (
         Word("column", "The cell's column in the grid of the scaled frame, from 0"),

@@ -90,10 +90,10 @@ def coordinate_beats(config: Config) -> range:
 def network_plan(config: NetworkConfig) -> Plan:
     """The smallest layers that keep up."""
     video, layers = config.video, config.model.layers
-    hidden = {word: _hidden_fold(video, layers.hidden, word) for word in _shares(layers.hidden)}
+    hidden = {word: _hidden_fold(video, layers[0].units, word) for word in _shares(layers[0].units)}
     plans = []
-    for word, across, down in product(*map(_shares, (layers.hidden, *layers.window))):
-        words, ports = ceil_div(layers.hidden, word), Size(across, down)
+    for word, across, down in product(*map(_shares, (layers[0].units, *layers.window))):
+        words, ports = ceil_div(layers[0].units, word), Size(across, down)
         narrow = ports.pixels == 1 and word * HIDDEN_BITS <= _SINGLE_PORT_BITS
         single_port = narrow and video.tuning == "ice40"
         steps = words * Size(*map(ceil_div, layers.window, ports)).pixels

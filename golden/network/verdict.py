@@ -22,6 +22,7 @@ CAUSES = {
     "empty": "The frame had no whole cell",
     "cut_short": "The frame was smaller than the last one inspected, and its size is new",
     "unknown": "A classifier gave most cells no class",
+    "unfit": "The frame's brightness or sharpness was outside the range that the model knows",
     "weights": "A load of weights was begun, or the last one was not whole and right",
     "silent": f"No frame has come out for {SILENT_PERIODS} frame periods",
 }
@@ -62,14 +63,18 @@ class VerdictRule:
         self._had_cells: list[bool] = []
         self._found: list[bool] = []
 
-    def whole_frame(self, scores: Integers, *, cut_short: bool = False) -> Pins:
+    def whole_frame(
+        self, scores: Integers, *, cut_short: bool = False, unfit: bool = False
+    ) -> Pins:
         """`scores` are (rows, columns, outputs). In an endless frame, each row counts as one."""
         config, rounds = self.config, len(self.config.model.scales)
         labels = config.model.labels(scores)
         self._had_cells.append(labels.size > 0)
-        self._found.append(bool(np.isin(labels, config.alarm_labels).any()))
+        self._found.append(
+            bool(np.isin(labels, config.alarm_labels).sum() >= config.model.least_cells)
+        )
         unknown = config.classifies and 2 * np.count_nonzero(labels < 0) > labels.size
-        self._sound.append(any(self._had_cells[-rounds:]) and not cut_short and not unknown)
+        self._sound.append(any(self._had_cells[-rounds:]) and not (cut_short or unknown or unfit))
         return self.pins
 
     def damaged_frame(self) -> Pins:
@@ -79,7 +84,7 @@ class VerdictRule:
 
     @property
     def found(self) -> bool:
-        """Whether a cell of an alarm class fired in the last round of undamaged frames."""
+        """Whether enough cells of alarm classes fired in one of the last round of whole frames."""
         return any(self._found[-len(self.config.model.scales) :])
 
     @property

@@ -75,13 +75,13 @@ def weight_layout(config: NetworkConfig) -> WeightLayout:
     # A filling output repeats the last one, and so never beats it.
     outputs = np.arange(plan.output.totals * plan.output.passes).clip(max=layers.outputs - 1)
     units = plan.hidden.totals * plan.hidden.passes
-    hidden = _hidden_rows(config, units), _padded(layers.hidden_biases, (units,))
-    output = _output_rows(config, units)[outputs], layers.output_biases[outputs]
+    hidden = _hidden_rows(config, units), _padded(layers[0].biases, (units,))
+    output = _output_rows(config, units)[outputs], layers[1].biases[outputs]
     named = [int(label in config.alarm_labels) for label in range(len(model.classes))]
     tables = {
         **_layer_tables("hidden", plan.hidden, *hidden),
         **_layer_tables("output", plan.output, *output),
-        "shift": _table([[layers.hidden_shift]], MAX_HIDDEN_SHIFT.bit_length()),
+        "shift": _table([[layers[0].shift]], MAX_HIDDEN_SHIFT.bit_length()),
         **({"alarm_classes": _table([named], 1)} if config.classifies else {}),
         "threshold": _table([[model.threshold]], THRESHOLD_BITS),
     }
@@ -114,8 +114,8 @@ def total_bits(config: NetworkConfig) -> tuple[int, int]:
     layers = config.model.layers
     widths = []
     for weights, biases, largest in (
-        (layers.hidden_weights, layers.hidden_biases, _LARGEST_COORDINATE),
-        (layers.output_weights.reshape(layers.outputs, -1), layers.output_biases, HIDDEN_MAXIMUM),
+        (layers[0].weights[:, 0, 0], layers[0].biases, _LARGEST_COORDINATE),
+        (layers[1].weights.reshape(layers.outputs, -1), layers[1].biases, HIDDEN_MAXIMUM),
     ):
         reach = np.abs(weights).sum(axis=1) * largest + np.abs(biases)
         any_reach = weights.shape[1] * (len(_CODES) - 1) * largest + (1 << BIAS_BITS - 1)
@@ -130,7 +130,7 @@ def _hidden_rows(config: NetworkConfig, units: int) -> Integers:
     start = coordinate_beats(video).start * packet.words_per_beat
     places = {word.features: index - start for index, word in enumerate(packet.words)}
     rows = np.zeros((units, fold.steps * fold.width), int)
-    weights = config.model.layers.hidden_weights
+    weights = config.model.layers[0].weights[:, 0, 0]
     rows[: len(weights), [places[features] for features in coordinate_order(video)]] = weights
     return rows
 
@@ -140,7 +140,7 @@ def _output_rows(config: NetworkConfig, units: int) -> Integers:
     layers, plan = config.model.layers, network_plan(config)
     across, down = map(ceil_div, layers.window, plan.ports)
     shape = (layers.outputs, down * plan.ports.height, across * plan.ports.width, units)
-    blocks = _padded(layers.output_weights, shape).reshape(
+    blocks = _padded(layers[1].weights, shape).reshape(
         layers.outputs, down, plan.ports.height, across, plan.ports.width, plan.words, -1
     )
     return blocks.transpose(0, 1, 3, 5, 2, 4, 6).reshape(layers.outputs, -1)

@@ -165,7 +165,7 @@ def test_a_label_for_each_picture_teaches_where_its_defect_is(cli, tmp_path):
 def test_a_seed_fixes_the_model_and_held_out_pictures_do_not_shape_it(good):
     def weights(seed=0):
         trained = train_network(good, recipe=NetworkRecipe(steps=40, seed=seed))
-        return trained.model.layers.hidden_weights.tolist()
+        return trained.model.layers[0].weights.tolist()
 
     first = weights()
     save(good / "2.png", scratched(2)[0])

@@ -9,9 +9,9 @@ from codifference.golden.config import Config
 from codifference.golden.extract import frame_size
 from codifference.golden.model import model_image
 from codifference.golden.network.captures import coordinate_words, decode_coordinates
+from codifference.golden.network.cells import cell_coordinates, cell_descriptors
 from codifference.golden.network.coordinate_format import coordinate_packet
 from codifference.golden.network.coordinates import coordinate_scales, coordinates
-from codifference.golden.network.model import cell_coordinates
 from codifference.golden.network.scaler import SCALES, scale_step, scaled, scaled_size
 from codifference.golden.packet import DAMAGED, LAST, packet_layout
 from codifference.golden.packet_codec import packet_words
@@ -115,3 +115,16 @@ def test_either_capture_gives_the_whole_cells(output):
 def test_coordinates_are_a_quarter_of_the_exact_packet():
     config = Config(core="video")
     assert (coordinate_packet(config).size, packet_layout(config).size) == (24, 96)
+
+
+@pytest.mark.parametrize(
+    "fields", [{"means": "running", "extremes": True}, {}, {"operator": "covariance"}]
+)
+def test_a_cut_cell_has_the_coordinates_that_floats_give_it(fields):
+    config = Config(core="video", edge_cells=True, **fields)
+    picture = np.random.default_rng(3).integers(256, size=(37, 55), dtype=np.uint8)
+    descriptors, grid = cell_descriptors(picture, config)
+    gain, offset = coordinate_scales(config)
+    assert grid == (4, 3) and descriptors.counts[-1] == 5 * 7
+    errors = coordinates(descriptors) - (float_coordinates(descriptors) * gain + offset)
+    assert np.abs(errors).max() < 3

@@ -5,27 +5,26 @@ import numpy as np
 import pytest
 
 from codifference.golden.config import Config
-from codifference.golden.network.layers import ARRAYS, WEIGHTS, Layers, hidden_values, output_scores
-from codifference.golden.network.model import NetworkModel, cell_coordinates, grey_levels
+from codifference.golden.network.cells import cell_coordinates, grey_levels
+from codifference.golden.network.layers import WEIGHTS, Layer, Layers
+from codifference.golden.network.model import NetworkModel
 from codifference.support.errors import InputError
 
 CONFIG = Config(core="video", cell="8x8")
 
 
-def random_layers(outputs=5, window=(3, 5), hidden=4, inputs=20):
+def random_layers():
     random = np.random.default_rng(0)
+    shapes = {(4, 1, 1, 20): 4, (3, 3, 1, 4): 3, (5, 3, 5, 3): 0}
     return Layers(
-        random.choice(WEIGHTS, (hidden, inputs)),
-        random.integers(-99, 999, hidden),
-        4,
-        random.choice(WEIGHTS, (outputs, *window, hidden)),
-        random.integers(-999, 999, outputs),
+        Layer(random.choice(WEIGHTS, shape), random.integers(-99, 999, shape[0]), shift)
+        for shape, shift in shapes.items()
     )
 
 
 def box_model(**changes):
     layers = random_layers()
-    floats = {name: getattr(layers, name).astype(np.float32) / 3 for name in ARRAYS}
+    floats = tuple((np.float32(each.weights / 3), np.float32(each.biases / 3)) for each in layers)
     scales = (Fraction(1), Fraction(51, 128))
     return NetworkModel(CONFIG, "boxes", ("θ",), layers, -7, scales, 2, 3.5, floats).replace(
         **changes
@@ -34,27 +33,27 @@ def box_model(**changes):
 
 def test_the_layers_are_the_literal_sums():
     layers = random_layers()
-    grid = np.random.default_rng(1).integers(-128, 128, (4, 3, 20), np.int8)
-    hidden = np.zeros((4, 3, 4), int)
-    for row, column, unit in np.ndindex(hidden.shape):
-        total = layers.hidden_biases[unit] + layers.hidden_weights[unit] @ grid[row, column]
-        hidden[row, column, unit] = min(max(total // 16, 0), 63)
-    assert {0, 63} < set(hidden.flat)
-    scores = np.tile(layers.output_biases, (4, 3, 1))
-    for row, column, y, x in np.ndindex(4, 3, 3, 5):
-        if 0 <= row + y - 1 < 4 and 0 <= column + x - 2 < 3:
-            scores[row, column] += (
-                layers.output_weights[:, y, x] @ hidden[row + y - 1, column + x - 2]
-            )
-    assert np.array_equal(hidden_values(grid, layers), hidden)
-    assert np.array_equal(output_scores(hidden, layers), scores)
+    values = grid = np.random.default_rng(1).integers(-128, 128, (4, 3, 20), np.int8)
+    for layer in layers:
+        width, height = layer.window
+        sums = np.tile(layer.biases, (4, 3, 1))
+        for row, column, y, x in np.ndindex(4, 3, height, width):
+            down, across = row + y - height // 2, column + x - width // 2
+            if 0 <= down < 4 and 0 <= across < 3:
+                sums[row, column] += layer.weights[:, y, x] @ values[down, across]
+        values = np.minimum(np.maximum(sums // 2**layer.shift, 0), 63)
+        assert layer is not layers[0] or {0, 63} < set(values.flat)
+    assert np.array_equal(layers.scores(grid), sums)
+    assert np.array_equal(layers.scores(np.stack([-grid, grid]))[1], sums)
+    assert layers.window == (5, 5)
 
 
 def test_the_largest_network_reaches_its_bound_exactly():
     weights = np.full((1, 9, 9, 128), 8)
     weights[0, 0, 0, 0] = 1
-    layers = Layers(np.zeros((128, 1), int), np.zeros(128, int), 0, weights, np.array([32767]))
-    top = output_scores(np.full((9, 9, 128), 63), layers).max()
+    first = Layer(np.zeros((128, 1, 1, 1), int), np.full(128, 63))
+    layers = Layers((first, Layer(weights, np.array([32767]))))
+    top = layers.scores(np.zeros((9, 9, 1), int)).max()
     assert top == layers.score_range[1] == 32767 + 63 * (8 * 81 * 128 - 7)
 
 
@@ -81,25 +80,25 @@ def test_a_box_is_its_edges_from_the_cell_in_unscaled_pixels():
 
 
 def test_a_file_gives_back_the_whole_model(tmp_path):
-    model = box_model()
+    limits = {"brightness": (-3, 40), "sharpness": (-50, -9)}
+    model = box_model(least_cells=3, limits=limits, region="1,2,30,40")
     model.save(tmp_path / "first.npz")
     loaded = NetworkModel.load(tmp_path / "first.npz")
     for name in ("config", "task", "classes", "threshold", "scales", "box_shift", "logit_unit"):
         assert getattr(loaded, name) == getattr(model, name)
-    assert loaded.layers.hidden_shift == 4
-    for name in ARRAYS:
-        assert np.array_equal(getattr(loaded.layers, name), getattr(model.layers, name))
-        assert np.array_equal(loaded.floats[name], model.floats[name])
+    assert (loaded.least_cells, loaded.limits, loaded.region) == (3, limits, (1, 2, 30, 40))
+    np.testing.assert_equal([*map(vars, loaded.layers)], [*map(vars, model.layers)])
+    np.testing.assert_equal(loaded.floats, model.floats)
 
 
 @pytest.mark.parametrize(
     ("arrays", "metadata", "cause"),
     [
-        ({"hidden_weights": np.full((4, 20), 3)}, {}, "hidden_weights must each be"),
-        ({"hidden_weights": np.ones((4, 19), int)}, {}, "does not fit the features"),
-        ({"output_biases": np.full(5, 40_000)}, {}, "16 bits"),
-        ({"output_weights": np.ones((5, 2, 3, 4), int)}, {}, "odd sides"),
-        ({"float_hidden_biases": np.full(4, np.nan)}, {}, "float weights"),
+        ({"weights_0": np.full((4, 1, 1, 20), 3)}, {}, "weights must each be"),
+        ({"weights_0": np.ones((4, 1, 1, 19), int)}, {}, "does not fit the features"),
+        ({"biases_2": np.full(5, 40_000)}, {}, "16 bits"),
+        ({"weights_2": np.ones((5, 2, 3, 3), int)}, {}, "odd sides"),
+        ({"float_biases_0": np.full(4, np.nan)}, {}, "float weights"),
         ({}, {"task": "classes"}, "does not fit the classes"),
         ({}, {"scales": ["1/3"]}, "128ths"),
         ({}, {"threshold": None}, ""),

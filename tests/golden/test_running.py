@@ -12,9 +12,12 @@ from codifference.golden.config import Config
 from codifference.golden.config_file import config_from_toml, config_to_toml
 from codifference.golden.descriptor_file import load_descriptors
 from codifference.golden.extract import feature_planes, frame_size
+from codifference.golden.fast.plan import plan_for
+from codifference.golden.fast.running import fast_running_totals
 from codifference.golden.model import model_image
 from codifference.golden.network.coordinates import coordinate_scales, coordinates
 from codifference.golden.reference import reference_running
+from codifference.golden.running import running_totals
 from codifference.support.errors import InputError
 from codifference.support.images import write_image
 from codifference.support.regions import grid_regions
@@ -170,3 +173,22 @@ PICTURE = np.zeros((40, 40), np.uint8)
 def test_what_running_means_cannot_describe_is_refused(call, message):
     with pytest.raises(InputError, match=message):
         call()
+
+
+@pytest.mark.parametrize(
+    "fields", [{}, {"features": "colour", "feature_bits": 6}, {"pixel_bits": 12, "clip_bits": 1}]
+)
+def test_compiled_extremes_are_the_specified_ones(fields):
+    config = Config(core="video", means="running", extremes=True, cell="8x10", **fields)
+    pixels = np.random.default_rng(5).integers(1 << config.pixel_bits, size=(33, 45, 3))
+    fast = fast_running_totals(pixels, config, plan_for(config, vectors=False))
+    assert np.array_equal(fast, running_totals(pixels, config))
+
+
+def test_extremes_are_twice_the_distance_from_the_running_mean():
+    config = Config(core="video", means="running", extremes=True, features="i,ix", cell="8x8")
+    pixels = np.full((8, 16), 100)
+    pixels[7, 3], pixels[7, 12] = 132, 68
+    # The bottom line counts three times in its own smoothing, so a spike there keeps 6/16.
+    highs_and_low = running_totals(pixels, config)[0, :, -3:]
+    assert highs_and_low.tolist() == [[2 * 12 - 1, 2 * 32 - 1, 1], [0, 2 * 32 - 1, 2 * 12 + 1]]

@@ -7,9 +7,9 @@ from skimage import data
 
 import codifference as cd
 from codifference.golden.config import Config
+from codifference.golden.network.cells import cell_coordinates
 from codifference.golden.network.config import NetworkConfig
 from codifference.golden.network.decisions import decode_frames
-from codifference.golden.network.model import cell_coordinates
 from codifference.golden.network.plan import cell_budget, network_plan
 from codifference.golden.network.weights import weight_image, weight_layout
 from codifference.rtl.cores import generate_design
@@ -66,9 +66,11 @@ def test_nothing_overflows(proof):
 
 def test_the_benches_notice_one_wrong_weight():
     layers = DEFECTS.model.layers
-    weights = layers.output_weights.copy()
+    weights = layers[1].weights.copy()
     weights[0, 0, 2, 1] = 1 if weights[0, 0, 2, 1] != 1 else 2
-    other = DEFECTS.model.replace(layers=type(layers)(**vars(layers) | {"output_weights": weights}))
+    other = DEFECTS.model.replace(
+        layers=type(layers)((layers[0], layers[1].replace(weights=weights)))
+    )
     with pytest.raises(CheckError, match=r"score_0|count"):
         grid_shapes(Rig(DEFECTS.replace(model=other), design=generate_design(DEFECTS)))
 

@@ -8,6 +8,7 @@ import pytest
 
 from codifference.golden.config import Config
 from codifference.golden.network.decisions import decode_frames
+from codifference.golden.network.layers import Layer, Layers
 from codifference.golden.network.verdict import VerdictRule
 from codifference.golden.network.weights import weight_image
 from codifference.rtl.cores import generate_core
@@ -28,9 +29,8 @@ def brightness_network(task="defects", classes=1):
     """A cell's first score is how far its own mean is over about 100. Others are the reverse."""
     model = random_network(SMALL, task, hidden=1, window=1, classes=classes)
     signs = np.array([1] + [-1] * (model.layers.outputs - 1))
-    layers = type(model.layers)(
-        np.array([[0, 1]]), np.array([0]), 0, signs.reshape(-1, 1, 1, 1), -42 * signs
-    )
+    first = Layer(np.array([[[[0, 1]]]]), np.array([0]))
+    layers = Layers((first, Layer(signs.reshape(-1, 1, 1, 1), -42 * signs)))
     return model.replace(layers=layers, threshold=5)
 
 

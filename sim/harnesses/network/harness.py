@@ -10,9 +10,10 @@ from numpy.typing import ArrayLike, NDArray
 from codifference.golden.config import Config
 from codifference.golden.extract import frame_size
 from codifference.golden.features import BUILT_IN, CHANNELS
+from codifference.golden.network.cells import UNSCALED
 from codifference.golden.network.config import NetworkConfig
 from codifference.golden.network.decisions import DecidedPictures, frames_of
-from codifference.golden.network.model import MAX_SCALES, TASKS, UNSCALED
+from codifference.golden.network.model import MAX_SCALES, TASKS
 from codifference.golden.network.scaler import WHOLE
 from codifference.golden.network.weights import weight_image
 from codifference.golden.pixel_formats import Samples, as_seen

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from codifference.golden.network.config import NetworkConfig
-from codifference.golden.network.layers import BIAS_BITS, WEIGHTS, Layers
+from codifference.golden.network.layers import BIAS_BITS, WEIGHTS, Layer, Layers
 from codifference.golden.network.model import THRESHOLD_BITS, NetworkModel
 from codifference.golden.network.weights import weight_image
 from codifference.sim.harnesses.camera.scene import Scene, line_ends
@@ -16,18 +16,17 @@ from codifference.sim.trial import Rig
 def other_weights(config: NetworkConfig, seed: int) -> list[NetworkModel]:
     """Models that this core can load: a random one, and those with the largest totals each way."""
     model, layers = config.model, config.model.layers
-    shape = {"hidden": layers.hidden, "window": layers.window, "classes": len(model.classes)}
+    shape = {"hidden": layers[0].units, "window": layers.window, "classes": len(model.classes)}
     other = random_network(model.config, model.task, **shape, seed=seed + 1)  # type: ignore[arg-type]
-    models = [model.replace(layers=other.layers, threshold=other.threshold, floats={})]
+    models = [model.replace(layers=other.layers, threshold=other.threshold, floats=())]
     bias, limit = (1 << BIAS_BITS - 1) - 1, (1 << THRESHOLD_BITS - 1) - 1
     for sign in (1, -1):
-        extreme = Layers(
-            np.full_like(layers.hidden_weights, sign * max(WEIGHTS)),
-            np.full_like(layers.hidden_biases, bias),
-            0 if sign < 0 else 7,
-            np.full_like(layers.output_weights, sign * max(WEIGHTS)),
-            np.full_like(layers.output_biases, sign * bias),
+        *hidden, output = (
+            Layer(np.full_like(each.weights, sign * max(WEIGHTS)), np.full(each.units, bias))
+            for each in layers
         )
+        hidden = [layer.replace(shift=0 if sign < 0 else 7) for layer in hidden]
+        extreme = Layers((*hidden, output.replace(biases=sign * output.biases)))
         models.append(models[0].replace(layers=extreme, threshold=sign * limit))
     return models
 

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from codifference.golden.extract import frame_size
+from codifference.golden.network.cells import grid_size
 from codifference.golden.network.decisions import DecidedPictures, FrameDecisions
 from codifference.golden.network.model import NetworkModel
-from codifference.golden.network.scaler import scaled_size
 from codifference.support.images import Image, write_image
 from codifference.vision.decisions import Decisions
 
@@ -17,7 +17,7 @@ def overlay(model: NetworkModel, picture: Image, frames: Sequence[FrameDecisions
     """`frames` are the picture's, one for each scale. A cell that gave no packet did not fire."""
     grids, quiet = {}, min(model.layers.score_range[0], model.threshold - 1)
     for frame in frames:
-        columns, rows = np.floor_divide(scaled_size(frame_size(picture), frame.scale), model.cell)
+        columns, rows = grid_size(frame_size(picture), model.config, frame.scale)
         grids[frame.scale] = grid = np.full((rows, columns, model.layers.outputs), quiet)
         grid[frame.cells.places[:, 1], frame.cells.places[:, 0]] = frame.cells.scores
     return Decisions(model, picture, grids).drawn()

@@ -15,7 +15,8 @@ def coordinates(descriptors: Descriptors, dtype: type = np.float64) -> Floats:
     """(m, d(d+3)/2): the log of each diagonal entry, the others as ratios, the log of each mean.
 
     A change of contrast only shifts the logarithms and leaves the ratios alone, so a class keeps
-    its shape wherever it lies. Indefinite and singular matrices need no repair.
+    its shape wherever it lies. Indefinite and singular matrices need no repair. The logs of
+    the extremes and of the cell's share of a whole one follow, if the core has those.
     """
     config, counts = descriptors.config, descriptors.counts
     rows, columns = np.transpose(config.pairs)
@@ -30,13 +31,20 @@ def coordinates(descriptors: Descriptors, dtype: type = np.float64) -> Floats:
     first, second = spreads[rows[~diagonal]], spreads[columns[~diagonal]]
     scales = np.sqrt(first * second) if config.operator == "covariance" else (first + second) / 2
     means = descriptors.sums.T.astype(dtype, order="C") / (counts * level).astype(dtype)
-    return np.vstack([np.log(spreads), entries[~diagonal] / scales, np.log(means + 1)]).T
+    parts = [np.log(spreads), entries[~diagonal] / scales, np.log(means + 1)]
+    if descriptors.extremes is not None:
+        parts.append(np.log(descriptors.extremes.T / (2 * level) + 1).astype(dtype))
+    if config.edge_cells:
+        parts.append(np.log(counts / config.cell.pixels).astype(dtype))
+    return np.vstack(parts).T
 
 
 def coordinate_names(config: Config) -> list[str]:
     names = [word.name for word in config.words]
     ratios = (f"ratio_{names[i]}_{names[j]}" for i, j in config.pairs if i != j)
-    return [*(f"log_{n}_{n}" for n in names), *ratios, *(f"log_mean_{n}" for n in names)]
+    usual = [*(f"log_{n}_{n}" for n in names), *ratios, *(f"log_mean_{n}" for n in names)]
+    extremes = (f"log_{'high' if sign > 0 else 'low'}_{names[i]}" for i, sign in config.peaks)
+    return [*usual, *extremes, *["log_size"] * config.edge_cells]
 
 
 def varying_entries(matrices: NDArray[Any], config: Config) -> NDArray[Any]:

@@ -1,6 +1,6 @@
 """What each of a network core's roundings costs, against the same network in floats."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, NamedTuple
@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 from codifference.analysis.accuracy.report import PageReport
 from codifference.golden.extract import frame_size
+from codifference.golden.network.cells import cell_descriptors, cropped
 from codifference.golden.network.coordinates import coordinate_scales, coordinates
-from codifference.golden.network.layers import ARRAYS, HIDDEN_MAXIMUM, window_sums
-from codifference.golden.network.model import NetworkModel, cell_descriptors
+from codifference.golden.network.layers import HIDDEN_MAXIMUM, window_sums
+from codifference.golden.network.model import NetworkModel
 from codifference.support.arrays import Floats
 from codifference.support.errors import InputError
 from codifference.support.frames import Frame, Pictures
@@ -138,7 +139,7 @@ def measure_network(
 
 def stage_scores(model: NetworkModel, pixels: Image, scale: Fraction) -> Floats:
     """(stages, rows, columns, outputs), in the chip's units."""
-    config, shift = model.config, model.layers.hidden_shift
+    config, pixels = model.config, cropped(pixels, model.region)
     kept, grid = cell_descriptors(pixels, config, scale)
     exact = kept if config.exact else cell_descriptors(pixels, config.with_exact_words(), scale)[0]
     gain, offset = coordinate_scales(config)
@@ -151,13 +152,13 @@ def stage_scores(model: NetworkModel, pixels: Image, scale: Fraction) -> Floats:
         )
     )
 
-    def in_floats(inputs: NDArray[Any], arrays: Mapping[str, Any]) -> Floats:
-        weights, biases, filters, offsets = (arrays[name].astype(float) for name in ARRAYS)
-        # The halves are what the chip's floor takes away on average.
-        hidden = ((inputs @ weights.T + biases + 0.5) / 2**shift - 0.5).clip(0, HIDDEN_MAXIMUM)
-        scores: Floats = window_sums(hidden, filters) + offsets
-        return scores
+    def in_floats(values: NDArray[Any], arrays: Sequence[tuple[Any, Any]]) -> Floats:
+        for (weights, biases), layer in zip(arrays, model.layers, strict=True):
+            sums: Floats = window_sums(values.astype(float), weights) + biases
+            # The halves are what the chip's floor takes away on average.
+            values = ((sums + 0.5) / 2**layer.shift - 0.5).clip(0, HIDDEN_MAXIMUM)
+        return sums
 
-    chips = vars(model.layers)
+    chips = [(layer.weights, layer.biases) for layer in model.layers]
     stages = [in_floats(inputs, chips) for inputs in (ideal, shortened, rounded)]
     return np.stack([in_floats(ideal, model.floats or chips), *stages, model.scores_from(rounded)])

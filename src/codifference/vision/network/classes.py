@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from codifference.golden.config import Config
-from codifference.golden.network.layers import check_shape
-from codifference.golden.network.model import NetworkModel, cell_coordinates
+from codifference.golden.network.cells import cell_coordinates
+from codifference.golden.network.layers import LayerShape, check_shapes
+from codifference.golden.network.model import NetworkModel
 from codifference.support.arrays import Integers, Values
 from codifference.support.frames import Frame, Pictures
 from codifference.support.images import Image
@@ -92,7 +93,7 @@ class Classes(Task):
 def _learn_with_trial(frames: TrainingFrames, recipe: NetworkRecipe) -> Learnt:
     """A trial network, trained without the held-out part, gives the scores and the threshold."""
     classes = list(frames.data.several_classes())
-    check_shape(HIDDEN, WINDOW, len(classes))
+    check_shapes([LayerShape(HIDDEN), LayerShape(len(classes), WINDOW)])
     config, labels = frames.config, np.array([classes.index(s.label or "") for s in frames.samples])
     held = [held_out(np.flatnonzero(labels == k).tolist()) for k in range(len(classes))]
     trials: list[tuple[int, Integers]] = []

@@ -10,7 +10,8 @@ import cv2
 import numpy as np
 
 from codifference.golden.extract import frame_size
-from codifference.golden.network.model import NetworkModel, cell_coordinates
+from codifference.golden.network.cells import cell_coordinates
+from codifference.golden.network.model import NetworkModel
 from codifference.support.arrays import Flags, Integers, Values
 from codifference.support.errors import InputError
 from codifference.support.frames import Frame, Pictures

@@ -12,11 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from codifference.golden.network.layers import (
-    ARRAYS,
     BIAS_BITS,
     HIDDEN_MAXIMUM,
     MAX_HIDDEN_SHIFT,
     WEIGHTS,
+    Layer,
     Layers,
     window_sums,
 )
@@ -51,7 +51,7 @@ class Objective:
 class Fitted(NamedTuple):
     layers: Layers
     logit_unit: float
-    floats: dict[str, Values]
+    floats: tuple[tuple[Values, Values], ...]
 
 
 @one_blas_thread()
@@ -84,10 +84,14 @@ def fit(objective: Objective, hidden: int, steps: int, random: np.random.Generat
         for batch in zip(marked, background, _RATE * rates, strict=True):
             learner.step(*batch)
     limit = (1 << BIAS_BITS - 1) - 1
-    whole = {
-        name: np.rint(a).clip(-limit, limit).astype(int) for name, a in learner.arrays().items()
-    }
-    return Fitted(Layers(hidden_shift=learner.shift, **whole), float(learner.units[0]), floats)
+    first, last = (
+        [np.rint(a).clip(-limit, limit).astype(int) for a in pair] for pair in learner.arrays()
+    )
+    return Fitted(
+        Layers((Layer(first[0], first[1], learner.shift), Layer(last[0], last[1]))),
+        float(learner.units[0]),
+        floats,
+    )
 
 
 def shares(logits: Values) -> Values:
@@ -215,12 +219,12 @@ class _Learner:
         for weights in (self.hidden_weights.values, self.output_weights.values):
             weights.clip(WEIGHTS[0], WEIGHTS[-1], out=weights)
 
-    def arrays(self) -> dict[str, Values]:
+    def arrays(self) -> tuple[tuple[Values, Values], ...]:
         """The arrays of `Layers`. Half a step in the biases makes the floor a rounding."""
         weights = self.hidden_weights.values
         biases = (self.hidden_biases.values + 0.5) * (1 << self.shift) - 0.5 - weights @ self.centre
-        arrays = weights, biases, self._filters(), self.output_biases.values * self.units
-        return {name: array.copy() for name, array in zip(ARRAYS, arrays, strict=True)}
+        output = self._filters().copy(), self.output_biases.values * self.units
+        return (weights[:, None, None].copy(), biases), output
 
     def _filters(self) -> Values:
         weights = self.output_weights.values

@@ -11,7 +11,7 @@ from codifference.golden.config import COLOUR_FORMATS, Config
 from codifference.golden.describe import resolve_config
 from codifference.golden.extract import frame_size
 from codifference.golden.features import CHANNELS, PRESETS
-from codifference.golden.network.model import grey_levels
+from codifference.golden.network.cells import grey_levels
 from codifference.support.errors import InputError, naming
 from codifference.support.images import Image
 from codifference.support.progress import track

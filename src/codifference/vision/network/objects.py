@@ -9,8 +9,9 @@ from typing import Self
 import numpy as np
 
 from codifference.golden.extract import frame_size
+from codifference.golden.network.cells import check_scale
 from codifference.golden.network.layers import MAX_WINDOW_SIDE
-from codifference.golden.network.model import MAX_SCALES, NetworkModel, check_scale
+from codifference.golden.network.model import MAX_SCALES, NetworkModel
 from codifference.golden.network.scaler import WHOLE
 from codifference.support.arrays import Integers, Values
 from codifference.support.errors import InputError, naming
@@ -169,7 +170,7 @@ def _learn(frames: TrainingFrames, recipe: NetworkRecipe) -> Learnt:
     job = {"task": "boxes", "classes": ("object",), "scales": geometry.scales}
     model = recipe.learn(objective, HIDDEN, config, box_shift=box_shift, **job)
     # The shift rounds down.
-    model.layers.output_biases[1:] += (1 << box_shift) // 2
+    model.layers[-1].biases[1:] += (1 << box_shift) // 2
     source = f"{counted(sum(map(len, boxes)), 'box')} in {counted(len(frames), 'picture')}"
     if not held:
         return Learnt(model, source)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from codifference.golden.config import Config
-from codifference.golden.network.layers import check_shape
+from codifference.golden.network.layers import LayerShape, check_shapes
 from codifference.golden.network.model import NetworkModel
 from codifference.support.numbers import whole_number
 from codifference.support.sizes import Size, SizeLike, parse_size
@@ -26,7 +26,12 @@ class NetworkRecipe:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        check_shape(1 if self.hidden is None else self.hidden, self.window_or(Size(1, 1)), 1)
+        check_shapes(
+            [
+                LayerShape(1 if self.hidden is None else self.hidden),
+                LayerShape(1, self.window_or(Size(1, 1))),
+            ]
+        )
         whole_number("steps", self.steps, ROUNDS, MAX_STEPS)
 
     def window_or(self, default: Size) -> Size:

@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from codifference.golden.extract import frame_size
-from codifference.golden.network.model import UNSCALED, NetworkModel
+from codifference.golden.network.cells import UNSCALED
+from codifference.golden.network.model import NetworkModel
 from codifference.support.arrays import Integers
 from codifference.support.errors import InputError
 from codifference.support.frames import Pictures

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from codifference.golden.network.model import UNSCALED
+from codifference.golden.network.cells import UNSCALED
 from codifference.support.text import counted
 from codifference.vision.data.dataset import Dataset
 from codifference.vision.data.reader import Paths, read_dataset
@@ -46,7 +46,7 @@ def _figures(learnt: Learnt) -> dict[str, Any]:
         "classes": list(model.classes),
         "features": list(model.config.features),
         "cell": str(model.cell),
-        "hidden": model.layers.hidden,
+        "hidden": model.layers[0].units,
         "window": str(model.layers.window),
         "scales": [str(scale) for scale in model.scales],
         "threshold": model.threshold,
@@ -59,7 +59,7 @@ def _report(learnt: Learnt) -> str:
     scales = f", at {counted(len(model.scales), 'scale')}" if model.scales != (UNSCALED,) else ""
     heading = (
         f"a network from {learnt.source}\n{model.cell} cells of {','.join(model.config.features)}"
-        f", {layers.hidden} hidden units, a {layers.window} window{scales}\n"
+        f", {layers[0].units} hidden units, a {layers.window} window{scales}\n"
     )
     if learnt.scores is None:
         return f"{heading}too few pictures to hold any out, so the threshold is untested"

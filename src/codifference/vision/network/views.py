@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from codifference.golden.config import Config
 from codifference.golden.extract import frame_size
-from codifference.golden.network.model import UNSCALED, cell_coordinates
+from codifference.golden.network.cells import UNSCALED, cell_coordinates
 from codifference.support.arrays import Flags, Floats, Integers
 from codifference.support.images import Image
 from codifference.support.sizes import Size

@@ -1,0 +1,111 @@
+"""From a picture to the grid of cells that a network scores: cropped, scaled and described."""
+
+from fractions import Fraction
+from math import ceil
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from codifference.golden.config import MAX_FRAME_SIDE, Config
+from codifference.golden.descriptors import Descriptors
+from codifference.golden.extract import frame_size, luma
+from codifference.golden.inputs import check_image
+from codifference.golden.model import model_image
+from codifference.golden.network.coordinate_format import coordinate_count
+from codifference.golden.network.coordinates import coordinates
+from codifference.golden.network.scaler import scale_step, scaled, scaled_size
+from codifference.golden.schedule import ceil_div
+from codifference.support.arrays import Integers
+from codifference.support.errors import InputError
+from codifference.support.numbers import whole_number
+from codifference.support.regions import grid_regions
+from codifference.support.sizes import Size
+
+UNSCALED, HALF = Fraction(1), Fraction(1, 2)
+
+
+class Region(NamedTuple):
+    x: int
+    y: int
+    width: int
+    height: int
+
+    def __str__(self) -> str:
+        return ",".join(map(str, self))
+
+
+def checked_region(given: Any, least: Size) -> Region:
+    """From four numbers, or the text X,Y,W,H."""
+    numbers = given.split(",") if isinstance(given, str) else list(np.ravel(given))
+    if len(numbers) != len(Region._fields):
+        raise InputError(f"region must be X,Y,W,H in pixels, not {given!r}")
+    fields = zip(Region._fields, numbers, (0, 0, *least), strict=True)
+    return Region(
+        *(whole_number(f"the region's {n}", v, low, MAX_FRAME_SIDE) for n, v, low in fields)
+    )
+
+
+def cropped(pixels: Any, region: Region | None) -> Any:
+    if region is None:
+        return pixels
+    x, y, width, height = region
+    if np.greater((x + width, y + height), frame_size(pixels)).any():
+        raise InputError(f"the region {region} reaches outside the {frame_size(pixels)} picture")
+    return pixels[y : y + height, x : x + width]
+
+
+def check_scale(scale: Fraction, config: Config) -> None:
+    scale_step(scale)
+    if scale != UNSCALED and config.needs_colour:
+        raise InputError("the scaler takes grey levels, so a scaled network has no r, g or b")
+
+
+def grey_levels(pixels: Integers) -> Integers:
+    """A picture as the core sees it when no feature needs colour."""
+    return pixels if pixels.ndim == 2 else luma(pixels).astype(pixels.dtype)
+
+
+def keeps_odd_pixels(config: Config, scale: Fraction) -> bool:
+    """Whether a last column or line with no partner counts twice, where it would be left out."""
+    return config.edge_cells and scale == HALF
+
+
+def least_frame(config: Config, scale: Fraction) -> Size:
+    """The smallest that holds a whole cell."""
+    return Size(*(ceil(side / scale) - keeps_odd_pixels(config, scale) for side in config.cell))
+
+
+def grid_size(frame: Size, config: Config, scale: Fraction = UNSCALED) -> Size:
+    """Columns and rows of the cells that are scored: none, unless one of them is whole."""
+    if keeps_odd_pixels(config, scale):
+        frame = Size(*(side + side % 2 for side in frame))
+    size = scaled_size(frame, scale)
+    whole = Size(*(side // cell for side, cell in zip(size, config.cell, strict=True)))
+    return Size(*map(ceil_div, size, config.cell)) if config.edge_cells and whole.pixels else whole
+
+
+def cell_descriptors(
+    image: ArrayLike, config: Config, scale: Fraction = UNSCALED
+) -> tuple[Descriptors, Size]:
+    """The cells of the scaled picture in raster order, and their `grid_size`."""
+    pixels = check_image(image, config)
+    grid = grid_size(frame_size(pixels), config, scale)
+    if scale != UNSCALED:
+        check_scale(scale, config)
+        pixels = grey_levels(
+            pixels.astype(np.uint8 if config.pixel_bits == 8 else np.uint16, copy=False)
+        )
+        if keeps_odd_pixels(config, scale):
+            pixels = np.pad(pixels, [(0, side % 2) for side in pixels.shape], "edge")
+        pixels = scaled(pixels, scale)
+    if not grid.pixels:
+        return model_image(np.zeros((1, 1, 3), np.uint8), [], config), grid
+    covered = np.minimum(np.multiply(grid, config.cell), frame_size(pixels))
+    return model_image(pixels, grid_regions(Size(*map(int, covered)), config.cell), config), grid
+
+
+def cell_coordinates(image: ArrayLike, config: Config, scale: Fraction = UNSCALED) -> Integers:
+    """The network's inputs (rows, columns, inputs) for a picture."""
+    descriptors, grid = cell_descriptors(image, config, scale)
+    return coordinates(descriptors).reshape(grid.height, grid.width, coordinate_count(config))
