@@ -14,14 +14,14 @@ from codifference.golden.descriptor_file import check_output
 from codifference.golden.descriptors import Descriptors
 from codifference.golden.network.coordinate_format import (
     PARTIAL,
-    coordinate_order,
     coordinate_packet,
+    coordinate_places,
 )
 from codifference.golden.network.coordinates import coordinate_scales, coordinates
 from codifference.golden.packet import DAMAGED, LAST, SATURATED
 from codifference.golden.packet_codec import decode_packets
 from codifference.support.archives import write_archive
-from codifference.support.arrays import Integers
+from codifference.support.arrays import Flags, Integers
 from codifference.support.errors import InputError
 from codifference.support.tables import write_table
 
@@ -31,10 +31,10 @@ FORMAT_VERSION = 1
 
 @dataclass(frozen=True, eq=False)
 class CellCoordinates:
-    """m whole cells, of one frame or more."""
+    """m cells of one frame or more: the whole ones or, with `edge_cells`, all."""
 
     config: Config
-    values: NDArray[np.int8]  # (m, d(d+3)/2)
+    values: NDArray[np.int8]  # (m, inputs)
     places: Integers  # (m, 2): column and row
     frames: Integers  # (m,)
     sources: tuple[tuple[str, int], ...] = ()  # each frame's file and page
@@ -64,8 +64,7 @@ class CellCoordinates:
     def save(self, path: Path | str) -> None:
         """Write an .npz or a .csv file."""
         check_output(path)
-        named = {word.features: word.name for word in coordinate_packet(self.config).words}
-        names = [named[features] for features in coordinate_order(self.config)]
+        names = [coordinate_packet(self.config).names[k] for k in coordinate_places(self.config)]
         if Path(path).suffix.lower() == ".csv":
             header = ["frame", "column", "row", *names, *["file", "page"] * bool(self.sources)]
             rows = np.column_stack([self.frames, self.places, self.values]).tolist()
@@ -86,7 +85,8 @@ def coordinate_words(descriptors: Descriptors, status: ArrayLike = 0) -> Integer
     column, row = (np.asarray(descriptors.regions)[:, :2] // config.cell).T
     whole = descriptors.counts == config.cell.pixels
     words = np.zeros((len(descriptors), len(packet.words)), np.int64)
-    words[np.ix_(whole, _places(config))] = coordinates(descriptors[whole])
+    given = whole | config.edge_cells
+    words[np.ix_(given, coordinate_places(config))] = coordinates(descriptors[given])
     flags = np.asarray(status) | descriptors.saturated * SATURATED.mask | ~whole * PARTIAL.mask
     fields = {"column_low": column, "row_low": row, "place_high": column >> 8 | row >> 8 << 4}
     for name, values in (fields | {"status": flags}).items():
@@ -95,12 +95,13 @@ def coordinate_words(descriptors: Descriptors, status: ArrayLike = 0) -> Integer
 
 
 def decode_coordinates(config: Config, data: bytes) -> CellCoordinates:
-    """The whole cells in a video core's captured output, whichever form `config.output` names."""
+    """The cells in a video core's captured output, whichever form `config.output` names."""
     if config.output == "coordinates":
         return coordinates_of(config, coordinate_packet(config).unpack(data))
     descriptors, status, places = decode_packets(config, data)
     whole = descriptors.counts == config.cell.pixels
-    return _cells(config, coordinates(descriptors[whole]), np.asarray(places), whole, status)
+    kept, frames = _scored(config, whole, status)
+    return CellCoordinates(config, coordinates(descriptors[kept]), np.asarray(places)[kept], frames)
 
 
 def coordinates_of(config: Config, words: Integers) -> CellCoordinates:
@@ -108,22 +109,18 @@ def coordinates_of(config: Config, words: Integers) -> CellCoordinates:
     names = ("column_low", "row_low", "place_high", "status")
     column, row, high, status = words[:, list(map(coordinate_packet(config).index, names))].T & 255
     places = np.column_stack([column | (high & 15) << 8, row | high >> 4 << 8])
-    whole = status & PARTIAL.mask == 0
-    return _cells(config, words[np.ix_(whole, _places(config))], places, whole, status)
+    kept, frames = _scored(config, status & PARTIAL.mask == 0, status)
+    values = words[kept][:, coordinate_places(config)].astype(np.int8)
+    return CellCoordinates(config, values, places[kept], frames)
 
 
-def _cells(
-    config: Config, values: Integers, places: Integers, whole: Integers, status: Integers
-) -> CellCoordinates:
+def _scored(config: Config, whole: Flags, status: Integers) -> tuple[Flags, Integers]:
+    """Which cells a network scores, and their frames. Cut ones need a whole one in their frame."""
     last = status & LAST.mask != 0
     if not last[-1:].all():
         raise InputError("the capture stops in the middle of a frame")
     for frame in np.flatnonzero(status[last] & DAMAGED.mask)[:1]:
         raise InputError(f"frame {frame} of the capture is flagged as damaged")
     frames = last.cumsum() - last
-    return CellCoordinates(config, values.astype(np.int8), places[whole], frames[whole])
-
-
-def _places(config: Config) -> list[int]:
-    held = [word.features for word in coordinate_packet(config).words]
-    return [held.index(features) for features in coordinate_order(config)]
+    kept = np.isin(frames, frames[whole]) if config.edge_cells else whole
+    return kept, frames[kept]

@@ -41,8 +41,12 @@ class Unit(NamedTuple):
 
     @property
     def log_one(self) -> int:
-        top = self.one.bit_length() - 1
-        return OCTAVE * top + LOG_FRACTIONS[(self.one >> top - MANTISSA_BITS) - OCTAVE]
+        return _logarithm(self.one)
+
+
+def whole_logarithm(config: Config) -> int:
+    """Of a whole cell's n."""
+    return _logarithm(config.cell.pixels)
 
 
 def mean_unit(config: Config) -> Unit:
@@ -83,17 +87,33 @@ def coordinate_order(config: Config) -> list[tuple[int, ...]]:
     return [*entries, *means, *extremes, *[()] * config.edge_cells]
 
 
+def coordinate_places(config: Config) -> list[int]:
+    """For each coordinate, the index of its word in the exact packet, and of its byte."""
+    packet = packet_layout(config)
+    places = {word.features: index for index, word in enumerate(packet.words)}
+    return [places[of] if of else packet.index("n") for of in coordinate_order(config)]
+
+
 def coordinate_packet(config: Config) -> Packet:
-    """A byte in place of each word of the exact packet, and at least four to a beat."""
+    """A byte in place of each word of the exact packet, and at least four to a beat.
+
+    With `edge_cells` the size takes the place of n, and the byte that stood there comes last. A
+    beat then holds at least two of the exact packet's, which leaves a clock for that byte.
+    """
     exact = packet_layout(config.replace(output="exact"))
     gain = OCTAVE >> entry_unit(config).log_shift
+    place_high = Word("place_high", "Bits 8 to 11 of the column, then those of the row")
+    size = Word("size", "16·log₂(n over a whole cell's)", "size")
     headers = {
         "column": Word("column_low", "Bits 0 to 7 of the cell's column"),
         "row": Word("row_low", "Bits 0 to 7 of the cell's row"),
-        "n": Word("place_high", "Bits 8 to 11 of the column, then those of the row"),
+        "n": size if config.edge_cells else place_high,
     }
 
     def narrowed(word: Word) -> Word:
+        if word.kind == "extreme":
+            meaning = f"16·log₂(1 + half the word `{word.name}` of exact output) − {LOG_OFFSET}"
+            return word._replace(meaning=meaning)
         names = [config.words[index].name for index in word.features]
         if word.kind == "sum":
             kind, meaning = "mean", f"16·log₂(1 + mean of {names[0]}) − {LOG_OFFSET}"
@@ -106,7 +126,15 @@ def coordinate_packet(config: Config) -> Packet:
         return Word("_".join([kind, *dict.fromkeys(names)]), meaning, kind, word.features)
 
     words = tuple(map(narrowed, exact.words))
+    if config.edge_cells:
+        flags = (*exact.flags, PARTIAL._replace(meaning="The frame's edge cuts this cell."))
+        return Packet((*words, place_high), flags, 8, max(4, 2 * exact.words_per_beat))
     return Packet(words, (*exact.flags, PARTIAL), 8, max(4, exact.words_per_beat))
+
+
+def _logarithm(value: int) -> int:
+    top = value.bit_length() - 1
+    return OCTAVE * top + LOG_FRACTIONS[(value >> top - MANTISSA_BITS) - OCTAVE]
 
 
 def _unit(level: int, log_shift: int, *, whole: bool = False) -> Unit:

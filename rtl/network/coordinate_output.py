@@ -1,6 +1,6 @@
 """The datapath of a video core that puts out coordinates."""
 
-from amaranth.hdl import Cat, Const, Module, Mux
+from amaranth.hdl import Cat, Const, Module, Mux, Value
 from amaranth.lib import wiring
 
 from codifference.golden.config import Config
@@ -26,6 +26,8 @@ class CoordinateDescriber(Datapath):
         self._cells, self._coordinates = CellDescriber(config, slack), Coordinates(config)
         self.full_rate_width = self._cells.full_rate_width
         self.cell_clocks, self.blanking_rule = self._cells.cell_clocks, self._cells.blanking_rule
+        # Whether the last beat holds only the byte that follows the exact packet's words.
+        self._own_beat = len(self._exact.words) == self.packet.size - self.packet.words_per_beat
         under_way = 2 + ceil_div(self._coordinates.latency + 2, self._exact.beats)
         self._queue = Fifo(self.o.payload.shape(), 8, slack=under_way * self.packet.beats)
 
@@ -36,7 +38,9 @@ class CoordinateDescriber(Datapath):
         return self._cells.credit(size, between_lines, porch)
 
     def latency(self, size: Size) -> int:
-        own = self._coordinates.latency + self._exact.beats + 2 + self._queue.latency
+        own = (
+            self._coordinates.latency + self._exact.beats + 2 + self._own_beat + self._queue.latency
+        )
         return self._cells.latency(size) + own
 
     def elaborate(self, platform: object) -> Module:
@@ -61,7 +65,9 @@ class CoordinateDescriber(Datapath):
         }
         lanes = []
         for lane in range(exact.words_per_beat):
-            byte = Mux(cell.whole, coordinates.o.payload.word_select(lane, 8), 0)
+            byte = coordinates.o.payload.word_select(lane, 8)
+            if not self.config.edge_cells:
+                byte = Mux(cell.whole, byte, 0)
             for place in range(exact.beats):
                 index = place * exact.words_per_beat + lane
                 name = self.packet.names[index] if index < len(exact.words) else None
@@ -72,10 +78,23 @@ class CoordinateDescriber(Datapath):
         share = self.packet.words_per_beat // exact.words_per_beat
         full, data = joined(m, valid, Cat(lanes), share, exact.beats)
         first = cell.status[FIRST.bit] & (beat.index < share)
+        last = pipeline.delay(cell.status[LAST.bit] & beat.last, 1, "last")
         m.d.comb += [
             queue.i.valid.eq(full),
             queue.i.payload.data.eq(data),
-            queue.i.payload.last.eq(pipeline.delay(cell.status[LAST.bit] & beat.last, 1, "last")),
+            queue.i.payload.last.eq(0 if self._own_beat else last),
             queue.i.payload.user.eq(pipeline.delay(first, 1, "first")),
         ]
+        if self.config.edge_cells:
+            self._append(m, headers["place_high"], valid & beat.last, last)
         return m
+
+    def _append(self, m: Module, byte: Value, ending: Value, last: Value) -> None:
+        """Put one more byte behind those of a packet that is `ending`."""
+        pipeline, beat, wait = Pipeline(m), self._queue.i, 1 + self._own_beat
+        lane = len(self._exact.words) % self.packet.words_per_beat
+        byte, last = pipeline.keep(byte, ending, "appended"), pipeline.delay(last, 1, "last")
+        with m.If(pipeline.strobe(ending, wait, "appending")):
+            if self._own_beat:
+                m.d.comb += [beat.valid.eq(1), beat.payload.eq(0), beat.payload.last.eq(last)]
+            m.d.comb += beat.payload.data.word_select(lane, 8).eq(byte)

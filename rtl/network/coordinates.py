@@ -3,12 +3,21 @@
 from collections.abc import Callable
 from typing import Any
 
-from amaranth.hdl import Cat, Const, Module, Mux, Value
+from amaranth.hdl import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from codifference.golden.config import Config
-from codifference.golden.network.coordinate_format import LOG_OFFSET, Unit, entry_unit, mean_unit
+from codifference.golden.network.coordinate_format import (
+    LOG_OFFSET,
+    OCTAVE,
+    Unit,
+    count_power,
+    entry_unit,
+    extreme_unit,
+    mean_unit,
+    whole_logarithm,
+)
 from codifference.golden.packet import AFTER_GAP, Word, packet_layout
 from codifference.golden.schedule import ceil_div, next_power_of_two
 from codifference.golden.widths import entry_bits
@@ -24,6 +33,7 @@ from codifference.rtl.network.logarithm import (
     log_of_mean,
     logarithm,
     ratio,
+    zero_safe_bits,
 )
 from codifference.rtl.network.stepping import burst, look_up, loops, relay
 
@@ -50,7 +60,8 @@ class Coordinates(wiring.Component):
 
     A packet's last beat is `taken` only while there is `room`. From the next clock `cell` holds
     what else the packet said, and `latency` clocks after `taken` its bytes begin to leave, without
-    a gap. Those in the place of other words mean nothing.
+    a gap. With `edge_cells` the byte in the place of `n` is the cell's size, and without it those
+    of a cut cell mean nothing. Nor do the bytes in the place of other words.
     """
 
     def __init__(self, config: Config) -> None:
@@ -63,6 +74,10 @@ class Coordinates(wiring.Component):
             _moved((1 << self._sum_bits) - 1, mean) + mean.one,
         )
         self._bits = largest.bit_length()
+        if config.edge_cells:
+            self._bits = zero_safe_bits(self._bits)
+        # Extremes and `n` must lose no bit. Where the sums lose none, they go the sums' way.
+        self._lift = max(0, -mean.shift)
         self._first_half = 2 + log_clocks(self._bits)
         self.latency = self._first_half + MEAN_CLOCKS + RATIO_CLOCKS + 5
         super().__init__(
@@ -84,7 +99,8 @@ class Coordinates(wiring.Component):
         m.d.comb += [self.i.ready.eq(~beat.last | self.room), self.taken.eq(moving & beat.last)]
         self._note_cell(m, moving, beat.index)
 
-        logs = [self._logarithm(pipeline, lane, beat.index) for lane in lanes]
+        ones = self._ones(m, moving, beat.index)
+        logs = [self._logarithm(pipeline, lane, beat.index, *ones[lane]) for lane in lanes]
         storing = pipeline.strobe(moving, self._first_half, "storing")
         slots = range(next_power_of_two(2 + MEAN_CLOCKS // packet.beats))
         stored, stored_slot = loops(m, storing, stored=range(packet.beats), stored_slot=slots)
@@ -105,10 +121,11 @@ class Coordinates(wiring.Component):
         fetched, slot = loops(m, fetching, fetched=range(packet.beats), fetched_slot=slots)
         words = read(m, memory, Cat(fetched.index[:bits], slot.index), 1)
         words = pipeline.delay(words, 1, "words")
+        log_count = self._log_count(pipeline, fetched.index, words)
         for lane in lanes:
             word = words.word_select(lane, len(logs[0]))
             scale = self._scale(pipeline, lane, job.index, fetched.index, diagonal)
-            byte = self._coordinate(pipeline, lane, fetched.index, scale, word)
+            byte = self._coordinate(pipeline, lane, fetched.index, scale, word, log_count)
             m.d.sync += self.o.payload.word_select(lane, 8).eq(byte)
         m.d.comb += self.o.valid.eq(pipeline.strobe(fetching, RATIO_CLOCKS + 4, "leaving"))
         return m
@@ -120,6 +137,16 @@ class Coordinates(wiring.Component):
         """A number that depends on which word a lane holds."""
         words = self._packet.words[lane :: self._packet.words_per_beat]
         return look_up(beat, [int(value(word)) for word in words] or [0])
+
+    def _holds(self, lane: int, test: Callable[[Word], bool]) -> bool:
+        return any(map(test, self._packet.words[lane :: self._packet.words_per_beat]))
+
+    def _is_size(self, word: Word) -> bool:
+        return self._config.edge_cells and word.name == "n"
+
+    def _like_sum(self, word: Word) -> bool:
+        """Whether a word is never negative, and has 16 steps to the octave."""
+        return word.kind == "sum" or _is_extreme(word) or self._is_size(word)
 
     def _word(self, lane: int) -> Value:
         word: Value = self.i.payload.data.word_select(lane, self._packet.word_bits)
@@ -135,16 +162,48 @@ class Coordinates(wiring.Component):
             with m.If(moving & (beat == place)):
                 m.d.sync += self.cell["whole" if name == "n" else name].eq(value)
 
-    def _logarithm(self, pipeline: Pipeline, lane: int, beat: Value) -> Value:
+    def _ones(self, m: Module, moving: Value, beat: Value) -> list[tuple[Any, ...]]:
+        """For each lane, what stands for one in an entry and in a sum. A cut cell's are halved."""
+        config, lanes = self._config, range(self._packet.words_per_beat)
+        if not config.edge_cells:
+            return [tuple(unit.one for unit in self._units)] * len(lanes)
+        place, count_lane = divmod(self._packet.index("n"), len(lanes))
+        bits = config.cell.pixels.bit_length()
+        arriving: Value = Const(bits - 1)
+        for bit in range(1, bits):
+            arriving = Mux(self._word(count_lane)[bit], bits - 1 - bit, arriving)
+        kept = Signal(range(bits), name="halvings")
+        with m.If(moving & (beat == place)):
+            m.d.sync += kept.eq(arriving)
+        tables = [
+            [max(unit.one >> power * halvings, 1) for halvings in range(bits)]
+            for unit, power in zip(self._units, (count_power(config), 1), strict=True)
+        ]
+        latest = Mux(beat == place, arriving, kept)
+        return [
+            tuple(look_up(latest if lane > count_lane else kept, table) for table in tables)
+            for lane in lanes
+        ]
+
+    def _logarithm(
+        self, pipeline: Pipeline, lane: int, beat: Value, entry_one: Any, mean_one: Any
+    ) -> Value:
         """Of a word's magnitude, plus one unless it is off the diagonal. Its sign is on top."""
         word, (entry, mean) = self._word(lane), self._units
-        is_sum = self._by_word(lane, beat, lambda word: word.kind == "sum").any()
+        is_sum = self._by_word(lane, beat, self._like_sum).any()
         is_ratio = self._by_word(lane, beat, _is_ratio).any()
         fixed = _moved(word[: self._entry_bits].as_signed(), entry)
         negative = word[self._entry_bits - 1]
         magnitude = Mux(negative, ~fixed, fixed).as_unsigned()[: max(0, len(fixed) - 1)]
         size = Mux(is_sum, _moved(word[: self._sum_bits], mean), magnitude)
-        one = Mux(is_sum, mean.one, Mux(is_ratio, 0, entry.one))
+        one = Mux(is_sum, mean_one, Mux(is_ratio, 0, entry_one))
+        if self._holds(lane, self._is_size):
+            one = Mux(self._by_word(lane, beat, self._is_size), 0, one)
+        if self._holds(lane, _is_extreme):
+            is_extreme, peak = self._by_word(lane, beat, _is_extreme), extreme_unit(self._config)
+            one = Mux(is_extreme, peak.one >> -peak.shift - self._lift, one)
+            if mean.shift > 0:
+                size = Mux(is_extreme, word[: len(size)], size)
         total = pipeline.delay(size, 1, "size") + pipeline.delay(one, 1, "one")
         total = pipeline.delay(Cat(total, Const(0, self._bits))[: self._bits], 1, "total")
         sign = pipeline.delay(negative, self._first_half, "negative")
@@ -167,26 +226,63 @@ class Coordinates(wiring.Component):
 
         geometric = self._config.operator == "covariance"
         mean = log_of_mean(pipeline, side(0), side(1), geometric=geometric)
-        # The complement of (this - logarithm) is then the level, before its shift.
+        words = self._packet.words
         entry_zero, mean_zero = (
-            log_bias(self._bits) + unit.log_one + (LOG_OFFSET << unit.log_shift) - 1
-            for unit in self._units
+            self._zero(words[self._packet.indices(kind)[0]]) for kind in ("entry", "sum")
         )
         is_sum = self._kind(pipeline, lane, later, lambda word: word.kind == "sum", 1)
         is_ratio = self._kind(pipeline, lane, later, _is_ratio, 1)
-        scale = Mux(is_ratio, mean, Mux(is_sum, mean_zero, entry_zero))
-        result: Value = pipeline.delay(scale, 1, "scale")
+        zero = Mux(is_sum, mean_zero, entry_zero)
+        for test in (self._is_size, _is_extreme):
+            if self._holds(lane, test):
+                own = self._zero(next(filter(test, words)))
+                zero = Mux(self._kind(pipeline, lane, later, test, 1), own, zero)
+        result: Value = pipeline.delay(Mux(is_ratio, mean, zero), 1, "scale")
         return result
 
+    def _power(self, word: Word) -> int:
+        """The power of n that a word is divided by, where cells differ in n."""
+        powers = {"sum": 1, "entry": count_power(self._config)}
+        return powers.get(word.kind, 0) * self._config.edge_cells
+
+    def _zero(self, word: Word) -> int:
+        """The complement of (this + power·log n - logarithm) is the level, before its shift."""
+        bias, whole = log_bias(self._bits), whole_logarithm(self._config)
+        unit = self._units[self._like_sum(word)]
+        offset = LOG_OFFSET << unit.log_shift
+        if self._is_size(word):
+            return bias + whole + OCTAVE * self._lift - 1
+        if _is_extreme(word):
+            peak = extreme_unit(self._config)
+            return bias + peak.log_one + OCTAVE * (peak.shift + self._lift) + offset - 1
+        zero = bias + unit.log_one + offset - 1
+        if power := self._power(word):
+            return (zero - power * (bias + whole + OCTAVE * self._lift)) % (256 << unit.log_shift)
+        return zero
+
+    def _log_count(self, pipeline: Pipeline, beat: Value, words: Value) -> Any:
+        """With `edge_cells`, the logarithm of n. It is fetched no later than the first sum."""
+        if not self._config.edge_cells:
+            return None
+        lane = self._packet.index("n") % self._packet.words_per_beat
+        word = words.word_select(lane, len(words) // self._packet.words_per_beat)
+        return pipeline.keep(word[:-1], self._kind(pipeline, lane, beat, self._is_size, 2), "count")
+
     def _coordinate(
-        self, pipeline: Pipeline, lane: int, beat: Value, scale: Value, word: Value
+        self, pipeline: Pipeline, lane: int, beat: Value, scale: Value, word: Value, log_count: Any
     ) -> Value:
         steps = pipeline.delay(scale - word[:-1], 1, "steps")
         size = ratio(pipeline, steps)
         negative = pipeline.delay(word[-1], 1 + RATIO_CLOCKS, "negative")
-        is_sum = self._kind(pipeline, lane, beat, lambda word: word.kind == "sum", 3)
+        dividing = int(self._config.edge_cells)
+        if dividing:
+            power = pipeline.delay(self._by_word(lane, beat, self._power), 3, "power")
+            multiples = [Const(0), log_count, log_count.shift_left(1)]
+            divisor = select(power, multiples[: 1 << len(power)])
+            steps = pipeline.delay(steps + divisor, 1, "divided")
+        is_sum = self._kind(pipeline, lane, beat, self._like_sum, 3 + dividing)
         entry, mean = ((~steps).shift_right(unit.log_shift)[:8] for unit in self._units)
-        level = pipeline.delay(Mux(is_sum, mean, entry), RATIO_CLOCKS, "level")
+        level = pipeline.delay(Mux(is_sum, mean, entry), RATIO_CLOCKS - dividing, "level")
         is_ratio = self._kind(pipeline, lane, beat, _is_ratio, 3 + RATIO_CLOCKS)
         return Mux(is_ratio, Mux(negative, -size, size), level)
 
@@ -203,7 +299,11 @@ def cell_at_bytes(m: Module, coordinates: Coordinates, beats: int) -> Any:
 
 
 def _is_ratio(word: Word) -> bool:
-    return len(set(word.features)) == 2
+    return word.kind == "entry" and len(set(word.features)) == 2
+
+
+def _is_extreme(word: Word) -> bool:
+    return word.kind == "extreme"
 
 
 def _moved(value: Any, unit: Unit) -> Any:

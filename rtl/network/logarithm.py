@@ -8,6 +8,7 @@ from codifference.golden.network.coordinate_format import (
     MEAN_DROPS,
     MEAN_SHIFT,
     OCTAVE,
+    RATIO_ONE,
     RATIOS,
 )
 from codifference.rtl.blocks.pipeline import Pipeline
@@ -39,6 +40,11 @@ def log_clocks(bits: int) -> int:
 
 def log_bias(bits: int) -> int:
     return OCTAVE * ((1 << bits.bit_length()) - bits)
+
+
+def zero_safe_bits(bits: int) -> int:
+    """A width at which the `ratio` of zero to as little as one is zero, by their logarithms."""
+    return bits if log_bias(bits) >= OCTAVE * RATIO_ONE.bit_length() else 1 << bits.bit_length()
 
 
 def log_of_mean(pipeline: Pipeline, first: Value, second: Value, *, geometric: bool) -> Value:

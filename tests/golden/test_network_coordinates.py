@@ -95,9 +95,12 @@ def capture(config, picture, flags=0):
     return coordinate_packet(config).pack(coordinate_words(cells, status))
 
 
+@pytest.mark.parametrize("edge_cells", [False, True])
 @pytest.mark.parametrize("output", ["exact", "coordinates"])
-def test_either_capture_gives_the_whole_cells(output):
-    config = Config(core="video", cell=8, max_frame="4096x4096", output=output)
+def test_either_capture_gives_the_cells_that_are_scored(output, edge_cells):
+    config = Config.of(
+        core="video", cell=8, max_frame="4096x4096", output=output, edge_cells=edge_cells
+    )
     pictures = [np.tile(PICTURE[:19], 11), PICTURE[:7, :9], np.tile(PICTURE[:, :9], (11, 1))]
     cells = decode_coordinates(config, b"".join(capture(config, each) for each in pictures))
     for frame in (0, 2):

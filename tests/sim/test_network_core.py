@@ -41,6 +41,10 @@ COORDINATES = SMALL.replace(output="coordinates", lanes=8, max_frame="2100x20", 
 RUNNING = random_network(SMALL.replace(means="running", max_frame="200x80"), hidden=3).core_config()
 CORES = {"defects": DEFECTS, "boxes": BOXES, "classes": CLASSES, "coordinates": COORDINATES}
 CORES["running"] = RUNNING
+# The size's byte has a beat to itself, and `n` shares one with the sums.
+CORES["edges"] = SMALL.replace(
+    features="texture", output="coordinates", lanes=8, max_frame="2100x20", edge_cells=True
+)
 
 
 @pytest.mark.parametrize("name", CORES)
@@ -99,10 +103,11 @@ def test_events_are_the_models_boxes_at_each_scale():
         assert frame.best.scores[:, 0].tolist() == [scores[..., 0].max()]
 
 
-def test_a_host_gets_the_same_scores_from_coordinates():
+@pytest.mark.parametrize("name", ["coordinates", "edges"])
+def test_a_host_gets_the_same_scores_from_coordinates(name):
     picture = PICTURE[:19]
-    cells = cd.simulate(COORDINATES, picture, engine="bulk").output
-    assert np.array_equal(cells.grid(), cell_coordinates(picture, COORDINATES))
+    cells = cd.simulate(CORES[name], picture, engine="bulk").output
+    assert np.array_equal(cells.grid(), cell_coordinates(picture, CORES[name]))
 
 
 def test_a_capture_is_decoded_only_if_it_is_whole():

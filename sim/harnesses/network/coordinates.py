@@ -44,12 +44,14 @@ class CoordinateHarness(VideoHarness):
         return cells, {"regions": len(cells)}
 
     def verdict(self, figures: dict[str, Any], source: str) -> str:
-        frames = figures["frames"]
+        frames, cells = figures["frames"], "cells" if self.config.edge_cells else "whole cells"
         return (
-            f"coordinates of {figures['regions']:,} whole cells of {frames:,} "
+            f"coordinates of {figures['regions']:,} {cells} of {frames:,} "
             f"frame{'s' * (frames > 1)} ({source}): bit-equal to the golden model"
         )
 
     @staticmethod
     def random_config(chance: Chance) -> Config:
-        return VideoHarness.random_config(chance).replace(output="coordinates")
+        return VideoHarness.random_config(chance).replace(
+            output="coordinates", edge_cells=chance.random() < 0.5
+        )
