@@ -25,6 +25,9 @@ CORES = {
     "region: the default": Config(),
     "video: 3 features, 2 lanes, 200×100": _VIDEO,
     "video: the same with running means": _VIDEO.replace(means="running"),
+    "video: running means, 4 clocks a pixel": _VIDEO.replace(
+        means="running", lanes=1, clocks_per_pixel=4
+    ),
     "θ: 20 of 10×10 pixels, 3 classes": random_model(Size(10, 10), 20, 3, 16).core_config(),
     "network: 2 features, 4 hidden, 3×3, 3 classes, 100×60": random_network(
         _SMALL_VIDEO, "classes", hidden=4, window=(3, 3), classes=3

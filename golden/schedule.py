@@ -50,7 +50,9 @@ def schedule(config: Config) -> Schedule:
     if config.running and not config.fixed_point and longest_fold(config) == _LONGEST_FOLD:
         # A packet that leaves within two rows of its cell spares a second strip of RAM. That is
         # worth a second word a beat, where the RAM is deep.
-        words_per_beat = max(words_per_beat, 1 + (2 < words / cell_beats(config) <= 4))
+        words_per_beat = max(
+            words_per_beat, 1 + (2 < words / line_clocks(config, config.cell.width) <= 4)
+        )
     beats = ceil_div(words, words_per_beat)
     if config.running:
         # There is nothing to multiply, and only a divider has a use for more steps.
@@ -95,7 +97,9 @@ def longest_fold(config: Config) -> int:
 
 def _packet_budget(config: Config) -> int:
     if config.core == "video":
-        return cell_budget(config) - (longest_fold(config) - 1)
+        # Cell order works at its own pace, whatever the camera's.
+        pace = config.clocks_per_pixel if config.line_order else 1
+        return pace * cell_budget(config) - (longest_fold(config) - 1)
     # Handing over from region to region takes a few clocks. Covariance also files its sums then.
     handover = len(config.features) + 16 if config.operator == "covariance" else 8
     return FULL_RATE_PIXELS - handover

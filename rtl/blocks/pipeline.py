@@ -148,6 +148,12 @@ class Pipeline:
             pulse = register
         return pulse
 
+    def latch(self, rise: Value, fall: Value, name: str, init: int = 0) -> Value:
+        """High from the clock after `rise`, to that of `fall`. If both come, it rises."""
+        level = Signal(name=name, init=init)
+        self.m.d.sync += level.eq(rise | (level & ~fall))
+        return level
+
     def timer(self, pulse: Value, clocks: int, name: str) -> Value:
         """Like `strobe`, and smaller, for pulses that are at least `clocks` apart."""
         if clocks <= 8:

@@ -205,12 +205,12 @@ class ProductArray(Accumulators):
 
     def _own_addends(self) -> dict[str, Addend]:
         pipeline = self._pipeline
-        multiply = self._inferred if self._config.multiplier == "inferred" else self._shift_add
         addends = {}
         for i, j in self._config.pairs:
             name = f"product_{i}_{j}"
             factors = zip(self._features[i], self._features[j], strict=True)
-            total = pipeline.total([multiply(*pair, name) for pair in factors], name)
+            products = [multiplied(pipeline, self._config, *pair, name) for pair in factors]
+            total = pipeline.total(products, name)
             # Clearing the last register in gaps is free, and spares the accumulator an enable.
             if not self._padded:
                 with pipeline.m.If(~pipeline.delay(self.valid, total.time - 1, "valid")):
@@ -218,22 +218,30 @@ class ProductArray(Accumulators):
             addends[f"moment_{i}_{j}"] = Addend(total)
         return addends
 
-    def _inferred(self, left: Term, right: Term, name: str) -> Term:
-        # Spare registers on either side cover the way to a DSP block and back.
-        spare = int(self._pipeline.tuning == "ecp5")
-        left, right = (self._pipeline.at(factor, spare, "factor") for factor in (left, right))
-        product = Term(left.value * right.value, left.maximum * right.maximum, time=left.time)
-        return self._pipeline.at(product.shifted(left.shift + right.shift), 1 + 2 * spare, name)
 
-    def _shift_add(self, left: Term, right: Term, name: str) -> Term:
-        wide, narrow = (left, right) if left.maximum >= right.maximum else (right, left)
-        operands = [
-            ((_square_row(wide, k) if left is right else wide).shifted(narrow.shift + k), bit)
-            for k, bit in enumerate(narrow.value)
-        ]
-        product = self._pipeline.gated_total(operands, name, _ROWS_IN_CHAIN)
-        maximum = left.maximum * right.maximum
-        return replace(product, value=product.value[: maximum.bit_length()], maximum=maximum)
+def multiplied(pipeline: Pipeline, config: Config, left: Term, right: Term, name: str) -> Term:
+    """A product, by the core's kind of multiplier. A square is of one `Term` twice."""
+    multiply = _inferred if config.multiplier == "inferred" else _shift_add
+    return multiply(pipeline, left, right, name)
+
+
+def _inferred(pipeline: Pipeline, left: Term, right: Term, name: str) -> Term:
+    # Spare registers on either side cover the way to a DSP block and back.
+    spare = int(pipeline.tuning == "ecp5")
+    left, right = (pipeline.at(factor, spare, "factor") for factor in (left, right))
+    product = Term(left.value * right.value, left.maximum * right.maximum, time=left.time)
+    return pipeline.at(product.shifted(left.shift + right.shift), 1 + 2 * spare, name)
+
+
+def _shift_add(pipeline: Pipeline, left: Term, right: Term, name: str) -> Term:
+    wide, narrow = (left, right) if left.maximum >= right.maximum else (right, left)
+    operands = [
+        ((_square_row(wide, k) if left is right else wide).shifted(narrow.shift + k), bit)
+        for k, bit in enumerate(narrow.value)
+    ]
+    product = pipeline.gated_total(operands, name, _ROWS_IN_CHAIN)
+    maximum = left.maximum * right.maximum
+    return replace(product, value=product.value[: maximum.bit_length()], maximum=maximum)
 
 
 def _square_row(term: Term, k: int) -> Term:

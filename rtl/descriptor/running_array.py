@@ -14,15 +14,38 @@ from typing import NamedTuple
 
 from amaranth.hdl import Cat, Mux, Value
 
-from codifference.rtl.blocks.pipeline import Term
+from codifference.rtl.blocks.pipeline import Pipeline, Term
 from codifference.rtl.descriptor.arrays import Accumulators, Addend
 
 
-class _Deviation(NamedTuple):
+class Deviation(NamedTuple):
     """One feature of one pixel, against its mean. Both are zero if the pixel does not count."""
 
     size: Term  # 2·|z|, which is 2m + 1
     above: Value
+
+
+def deviation(pipeline: Pipeline, k: int, feature: Term, mean: Value, counted: Value) -> Deviation:
+    """Of feature `k` from its `encoded_mean`, a clock later."""
+    bits = len(feature.value)
+    # The inverted mean makes this f - ⌊t⌋ - 1, whose carry says that it is not negative.
+    difference = feature.value + mean[1:]
+    above = difference[-1]
+    size = Cat(1, difference[:bits] ^ (~above).replicate(bits))
+    term = replace(feature, value=size, maximum=2 * feature.maximum + 1)
+    return Deviation(
+        pipeline.gated(term, counted, f"size_{k}"),
+        pipeline.delay(Mux(counted, above, 0), 1, f"above_{k}"),
+    )
+
+
+def both_sizes(pipeline: Pipeline, first: Term, second: Term) -> Term:
+    """The sum of two sizes, or of two sums of sizes over the same lanes."""
+    both = pipeline.sum(first, second)
+    if first.shift != second.shift:
+        return both
+    # They are both odd or both even.
+    return Term(both.value[1:], both.maximum >> 1, both.shift + 1, both.time)
 
 
 class RunningArray(Accumulators):
@@ -35,13 +58,13 @@ class RunningArray(Accumulators):
         pipeline = self._pipeline
         deviations = [
             [
-                self._deviation(k, feature, kept & self.has_means)
+                deviation(pipeline, k, feature, self.means[f"f{k}"], kept & self.has_means)
                 for feature, kept in zip(lanes, self.keep, strict=True)
             ]
             for k, lanes in enumerate(self._features)
         ]
         sizes = [
-            pipeline.total([deviation.size for deviation in lanes], f"sizes_{k}")
+            pipeline.total([lane.size for lane in lanes], f"sizes_{k}")
             for k, lanes in enumerate(deviations)
         ]
         addends = {}
@@ -56,27 +79,7 @@ class RunningArray(Accumulators):
             addends[f"moment_{i}_{j}"] = addend
         return addends
 
-    def _deviation(self, k: int, feature: Term, counted: Value) -> _Deviation:
-        pipeline, bits = self._pipeline, len(feature.value)
-        # The inverted mean makes this f - ⌊t⌋ - 1, whose carry says that it is not negative.
-        difference = feature.value + self.means[f"f{k}"][1:]
-        above = difference[-1]
-        size = Cat(1, difference[:bits] ^ (~above).replicate(bits))
-        term = replace(feature, value=size, maximum=2 * feature.maximum + 1)
-        return _Deviation(
-            pipeline.gated(term, counted, f"size_{k}"),
-            pipeline.delay(Mux(counted, above, 0), 1, f"above_{k}"),
-        )
-
-    def _both(self, first: Term, second: Term) -> Term:
-        """The sum of two sizes, or of two sums of sizes over the same lanes."""
-        both = self._pipeline.sum(first, second)
-        if first.shift != second.shift:
-            return both
-        # They are both odd or both even.
-        return Term(both.value[1:], both.maximum >> 1, both.shift + 1, both.time)
-
-    def _negated(self, first: _Deviation, second: _Deviation, name: str) -> Addend:
+    def _negated(self, first: Deviation, second: Deviation, name: str) -> Addend:
         """Where the signs differ the sum is inverted, which is one less than its negative.
 
         The sign bit makes it up, as the accumulator's carry. An iCE40's accumulators restart from
@@ -86,19 +89,22 @@ class RunningArray(Accumulators):
         low, high = sorted((first.size, second.size), key=lambda size: size.shift)
         if not self.unregistered:
             low = replace(low, value=Cat(low.value[0] & ~differ, low.value[1:]))
-        both = self._both(low, high)
+        both = both_sizes(self._pipeline, low, high)
         value = Cat(both.value ^ differ.replicate(len(both.value)), differ)
         term = self._pipeline.register(replace(both, value=value, signed=True), name)
         return Addend(term, carry=term.value[-1] if self.unregistered else 0)
 
     def _less_differing(
-        self, lanes: list[tuple[_Deviation, _Deviation]], first: Term, second: Term, name: str
+        self, lanes: list[tuple[Deviation, Deviation]], first: Term, second: Term, name: str
     ) -> Addend:
         pipeline = self._pipeline
         differing = pipeline.total(
-            (pipeline.gated(self._both(a.size, b.size), a.above ^ b.above, name) for a, b in lanes),
+            (
+                pipeline.gated(both_sizes(pipeline, a.size, b.size), a.above ^ b.above, name)
+                for a, b in lanes
+            ),
             name,
         )
-        every = pipeline.register(self._both(first, second), name)
+        every = pipeline.register(both_sizes(pipeline, first, second), name)
         value = every.value - differing.value.shift_left(1)
         return Addend(pipeline.register(replace(every, value=value, signed=True), name))

@@ -60,8 +60,9 @@ class VideoCore(DescriptorCore):
         self.clocks = ("aclk", "pclk") if self._synced else ("aclk",)
 
     def _make_datapath(self, config: Config, slack: int) -> Datapath:
-        describer = CoordinateDescriber if config.output == "coordinates" else CellDescriber
-        return describer(config, slack)
+        if config.output == "coordinates":
+            return CoordinateDescriber(config, slack)
+        return CellDescriber(config, slack, whole_strip=False)
 
     def _register_map(self, config: Config) -> dict[str, Register]:
         return register_map(config, self.datapath.packet)

@@ -26,6 +26,8 @@ class Datapath(wiring.Component, metaclass=ABCMeta):
     cell_clocks: int
     # `pause` in words, for the datasheet.
     blanking_rule: str
+    # Whether the output must take a strip's packets nearly as fast as its last line ends them.
+    bursts = False
 
     def __init__(self, config: Config, packet: Packet) -> None:
         self.config, self.packet = config, packet

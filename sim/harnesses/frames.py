@@ -167,5 +167,5 @@ def random_camera(chance: Chance, fields: dict[str, Any]) -> dict[str, Any]:
         drawn["input"] = "parallel"
         drawn |= {name: chance.choice(CHOICES[name]) for name in SYNC_FIELDS}
     if plain.lanes == 1:
-        drawn["clocks_per_pixel"] = chance.choice([1, 1, chance.between(2, 8)])
+        drawn["clocks_per_pixel"] = chance.choice([1, chance.between(2, 8)])
     return fields | drawn

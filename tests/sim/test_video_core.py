@@ -36,6 +36,9 @@ RUNNING = {
 }
 
 
+SLOW = running(clocks_per_pixel=4, tuning="ice40")
+
+
 def noise(config, width, height):
     return np.random.default_rng(0).integers(0, 1 << config.pixel_bits, (height, width), np.uint16)
 
@@ -51,6 +54,8 @@ def noise(config, width, height):
         running(features="x,y,r,b,ixy", cell="12x9", lanes=2, pixel_bits=12, registers=True),
         running(features="y,il,i", cell="63x23", feature_bits=(5, 3, 8), fraction_bits=2),
         video(features="y,iy", cell="128x23", max_frame="300x50", feature_bits=5, clip_bits=1),
+        SLOW,
+        video(features="i,iy", operator="covariance", clocks_per_pixel=3, input="parallel"),
     ],
     ids=lambda config: f"{','.join(config.features)}-{config.lanes}-{config.means}",
 )
@@ -66,7 +71,13 @@ def test_every_bench_under_cocotb(bench):
 
 @pytest.mark.parametrize(
     "fields",
-    [{"tuning": "ice40"}, {"tuning": "ecp5"}, {"operator": "covariance"}, {"means": "running"}],
+    [
+        {"tuning": "ice40"},
+        {"tuning": "ecp5"},
+        {"operator": "covariance"},
+        {"means": "running"},
+        {"means": "running", "clocks_per_pixel": 5},
+    ],
     ids=str,
 )
 def test_no_unknown_value_leaks_out(fields):
@@ -121,6 +132,21 @@ def test_running_means_need_no_blanking_at_all(lanes, size):
     for _ in range(5):
         trial.add(noise(trial.config, *size))
     assert trial.run("bulk").stalls == 0
+
+
+def test_a_slow_core_keeps_its_rate_with_no_blanking_and_holds_back_a_faster_source():
+    trial = Trial(SLOW, 1)
+    for _ in range(3):
+        trial.add(noise(SLOW, 289, 33))
+    stalls = [trial.run("bulk", Traffic(np.arange(clocks) > 0)).stalls for clocks in (4, 3)]
+    assert stalls[0] == 0 < stalls[1]
+
+
+def test_a_slow_core_absorbs_the_stall_in_its_datasheet():
+    trial, clocks = Trial(SLOW, 1).add(noise(SLOW, 289, 33)), np.arange(50_000)
+    for start in range(16 * 289 * 4, 17 * 289 * 4, 200):  # while a strip's cells end
+        stalled = (clocks >= start) & (clocks < start + 2 * SLOW.cell.pixels)
+        assert trial.run("bulk", Traffic(np.arange(4) > 0, stalled)).stalls == 0
 
 
 @pytest.mark.parametrize("fields", [{"means": "running"}, {"operator": "covariance"}], ids=str)

@@ -69,6 +69,12 @@ def total_name(word: Word) -> str | None:
     return f"sum_{word.features[0]}" if word.kind else "n" if word.name == "n" else None
 
 
+def with_room_for_marks(ranges: dict[str, Term]) -> dict[str, Term]:
+    """`TotalsStore` keeps a cell's marks in the top bits of n."""
+    count = ranges["n"]
+    return ranges | {"n": replace(count, maximum=(1 << count.shape.width + MARKS.size) - 1)}
+
+
 def ram_depth(cells: int, clocks: int) -> int:
     """Words of a RAM that `ram_address` spans."""
     return min(_span(cells, clocks), _span(clocks, cells))
@@ -125,8 +131,7 @@ def _fold_by_beats(beats: list[list[str]], ranges: dict[str, Term], clocks: int)
     The sums have the last clocks of as few columns as can be, since each such column moves running
     means. The others share columns by width. n leaves room above it for the cell's marks.
     """
-    count = ranges["n"]
-    ranges = ranges | {"n": replace(count, maximum=(1 << count.shape.width + MARKS.size) - 1)}
+    ranges = with_room_for_marks(ranges)
 
     def rank(name: str) -> tuple[bool, int, bool]:
         return not name.startswith("sum"), ranges[name].shape.width, ranges[name].signed

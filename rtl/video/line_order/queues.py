@@ -1,6 +1,6 @@
 """Covariance's totals wait in two queues, for finishers that take several clocks a word."""
 
-from amaranth.hdl import Cat, Module, Signal
+from amaranth.hdl import Cat, Module, Signal, Value
 from amaranth.lib import wiring
 
 from codifference.golden.config import Config
@@ -24,7 +24,7 @@ class MomentQueues(Outlet):
     """
 
     def __init__(self, config: Config, folding: Folding, cells: int, slack: int) -> None:
-        self._parts = header, moments = folding.split()
+        self._parts = header, moments = self._split(folding)
         self._readout = LineReadout(config, header, moments)
         waiting = max(cells + 1, min(2 * cells + 1, _FREE_WORDS // folding.clocks))
         self._headers, self._moments = queues = [
@@ -52,15 +52,23 @@ class MomentQueues(Outlet):
         wiring.connect(m, headers.o, readout.header)
         wiring.connect(m, moments.o, readout.moments)
         wiring.connect(m, readout.o, wiring.flipped(self.o))
-        header, rest = self._parts
-        valid, word = self.i.valid, self.i.payload.word.as_value()
-        clock = Signal(range(header.clocks))
-        count(m, clock, clear=~valid | (clock == header.clocks - 1))
+        (header_valid, header), (moment_valid, moment) = self._file(m)
         m.d.comb += [
-            headers.i.valid.eq(valid),
-            headers.i.payload.eq(Cat(word[: header.layout.size], self.i.payload.marks)),
-            moments.i.valid.eq(valid & at_most(clock, rest.clocks - 1)),
-            moments.i.payload.eq(word[header.layout.size :]),
+            headers.i.valid.eq(header_valid),
+            headers.i.payload.eq(Cat(header, self.i.payload.marks)),
+            moments.i.valid.eq(moment_valid),
+            moments.i.payload.eq(moment),
             self.room.eq(headers.room & moments.room),
         ]
         return m
+
+    def _split(self, folding: Folding) -> tuple[Folding, Folding]:
+        return folding.split()
+
+    def _file(self, m: Module) -> tuple[tuple[Value, Value], tuple[Value, Value]]:
+        """For the header and for the moments: whether a word of it is here, and that word."""
+        header, moments = self._parts
+        valid, word, bits = self.i.valid, self.i.payload.word.as_value(), header.layout.size
+        clock = Signal(range(header.clocks))
+        count(m, clock, clear=~valid | (clock == header.clocks - 1))
+        return (valid, word[:bits]), (valid & at_most(clock, moments.clocks - 1), word[bits:])

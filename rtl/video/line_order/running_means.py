@@ -8,15 +8,16 @@ from amaranth.lib.wiring import In, Out
 
 from codifference.golden.config import Config
 from codifference.golden.features import POSITIONS
-from codifference.golden.running import FRACTION_BITS, SLOWEST_SHIFT
-from codifference.golden.schedule import ceil_div, cell_beats
+from codifference.golden.running import FRACTION_BITS
+from codifference.golden.schedule import cell_beats
 from codifference.rtl.blocks.counters import count
 from codifference.rtl.blocks.fifo import flow
 from codifference.rtl.blocks.memory import ram, read, write
-from codifference.rtl.blocks.pipeline import Pipeline, Term, data_register, resized, select
+from codifference.rtl.blocks.pipeline import Pipeline, Term, resized, select
 from codifference.rtl.descriptor.vectors import encoded_mean, means_layout
 from codifference.rtl.video.layouts import place_layout
 from codifference.rtl.video.line_order.folding import ram_address, ram_depth
+from codifference.rtl.video.line_order.mean_steps import line_mean, moved_mean, step_shift
 from codifference.rtl.video.line_order.totals import CellTotals, lasting, row_layout
 
 # Clocks from a RAM's address to its word, in a register.
@@ -100,7 +101,10 @@ class RunningMeans(wiring.Component):
         bits = {name: most.bit_length() for name, most in self._largest.items()}
         layout = data.StructLayout({name: bits[name] + FRACTION_BITS for name in bits})
         memory = ram(m, "means", layout, ram_depth(*sizes))
-        line_means = {name: self._line_mean(row.word[name], self._largest[name]) for name in bits}
+        line_means = {
+            name: line_mean(pipeline, self._config, row.word[name], most, self._totals.row_lag)
+            for name, most in self._largest.items()
+        }
         # Moving takes two clocks, from the first that has both the line's mean and t.
         start = max(_READ_TIME + 1, *(mean.time for mean in line_means.values()))
         reading, read_address = self._access(start - _READ_TIME - 1)
@@ -139,49 +143,17 @@ class RunningMeans(wiring.Component):
 
     def _moved(self, stored: Any, line_means: dict[str, Term], start: int) -> Any:
         """t + (the line's mean - t) / 2^shift, from a `stored` t that comes just before `start`."""
-        pipeline, shift = self._pipeline, self._step_shift()
+        pipeline, row = self._pipeline, self.row.payload
+        ending = self.row.valid & row.final
+        shift = step_shift(pipeline.m, ending & row.marks.line_end, ending & row.marks.frame_end)
         # A frame's first line starts from nothing, whatever the RAM holds.
         first = pipeline.delay(shift == 0, start - 1, "first_line")
         old = pipeline.delay(stored.shape()(Mux(first, 0, stored)), 1, "old")
-        # Half of the shifter follows one adder, and half leads the other.
         by_one = lasting(pipeline, self.row, shift[0], start, "by_one")
         by_two = pipeline.delay(lasting(pipeline, self.row, shift[1], start, "by_two"), 1, "by_two")
-        moved = data_register(stored.shape(), "moved")
-        for name, line_mean in line_means.items():
-            error = pipeline.at(line_mean, start, "line_mean").scaled - old[name]
-            error = pipeline.delay(Mux(by_one, error.shift_right(1), error), 1, "error")
-            step = Mux(by_two, error.shift_right(2), error)
-            pipeline.m.d.sync += moved[name].eq(pipeline.delay(old[name], 1, "old") + step)
-        return moved
-
-    def _line_mean(self, total: Value, largest: int) -> Term:
-        """A row's sum over the cell's width, rounded down to the fraction bits.
-
-        A reciprocal that is rounded up far enough below the point gives the exact quotient. For a
-        width that is a power of two it is one bit, and takes no adder.
-        """
-        width = self._config.cell.width
-        most = largest * width
-        point = (most * width).bit_length()
-        reciprocal = ceil_div(1 << point + FRACTION_BITS, width)
-        term = Term(total[: most.bit_length()], most, time=self._totals.row_lag)
-        rows = [term.shifted(k) for k in range(reciprocal.bit_length()) if reciprocal >> k & 1]
-        product = self._pipeline.total(rows, "scaled_sum")
-        dropped = max(0, point - product.shift)
-        shift = product.shift + dropped - point
-        maximum = (largest << FRACTION_BITS) >> shift
-        return Term(product.value[dropped:][: maximum.bit_length()], maximum, shift, product.time)
-
-    def _step_shift(self) -> Value:
-        """For the line that `row` is in: 0, 1, 2, 2, and then 3."""
-        m, row = self._pipeline.m, self.row.payload
-        lines = Signal(range((1 << SLOWEST_SHIFT - 1) + 1), name="lines")
-        ending = self.row.valid & row.final
-        count(m, lines, ending & row.marks.line_end & ~lines[-1], ending & row.marks.frame_end)
-        shift: Value = Const(0)
-        for index, bit in enumerate(lines):
-            shift = Mux(bit, index + 1, shift)
-        return shift
+        means = {name: pipeline.at(mean, start, "line_mean") for name, mean in line_means.items()}
+        moved = (moved_mean(pipeline, old[k], means[k].scaled, by_one, by_two) for k in means)
+        return stored.shape()(Cat(moved))
 
     def _gather(self, fetched: Any, valid: Value | None, starting: Value) -> dict[int, Value]:
         """Collect the slots as they come round, and take them all when the cell begins.

@@ -8,7 +8,7 @@ from amaranth.lib import wiring
 
 from codifference.golden.config import Config
 from codifference.golden.packet import Word, packet_layout
-from codifference.golden.schedule import ceil_div, line_beats, next_power_of_two, schedule
+from codifference.golden.schedule import ceil_div, line_clocks, next_power_of_two, schedule
 from codifference.rtl.blocks.counters import count
 from codifference.rtl.blocks.memory import ram, read_time, settled_read, write
 from codifference.rtl.blocks.pipeline import Pipeline, add_with_carry, at_most, select
@@ -45,7 +45,7 @@ class TotalsStore(Outlet):
         self._config, self._folding, self._schedule = config, folding, schedule(config)
         self.interval = self._schedule.clocks
         # The cells that leave during those two lines, at the least.
-        gone = 2 * line_beats(config, (cells - 1) * config.cell.width) // self.interval
+        gone = 2 * line_clocks(config, (cells - 1) * config.cell.width) // self.interval
         spare = ceil_div(slack + _LAG, folding.clocks) + 1
         margin = 2 + ceil_div(slack, self.interval)  # for the time that the first takes to leave
         self.slots = next_power_of_two(max(cells, 2 * cells - gone + margin) + spare)

@@ -1,12 +1,14 @@
 """Pixel formats, and cameras that cannot wait."""
 
+from dataclasses import replace
 from itertools import cycle
 from math import ceil
+from typing import Any
 
 import numpy as np
 
 from codifference.golden.packet import AFTER_GAP
-from codifference.golden.pixel_formats import edges_per_pixel
+from codifference.golden.pixel_formats import Samples, edges_per_pixel
 from codifference.golden.schedule import ceil_div, line_clocks
 from codifference.rtl.camera.sensor_port import UNCLOCKED_GAP_CLOCKS
 from codifference.rtl.video.core import VideoCore
@@ -15,7 +17,7 @@ from codifference.sim.harnesses.camera.scene import Scene, first_pixel, line_end
 from codifference.sim.harnesses.video.benches import paced
 from codifference.sim.scoreboard import whole_frames
 from codifference.sim.sensor import SENSORS, Timing, blanking, gated, misplaced_line
-from codifference.sim.stimulus import Traffic
+from codifference.sim.stimulus import Recording, Traffic
 from codifference.sim.trial import Rig, require
 from codifference.support.sizes import Size
 
@@ -230,22 +232,51 @@ def sensor_overrun(rig: Rig) -> None:
     seen.check_protocol()
     require(any(scene.faults(seen).values()), "lost input was not counted")
 
-    packet = scene.trial.scoreboard.packet
-    words, damaged = whole_frames(packet, packet.unpack(seen.data))
-    after_gap = words[:, packet.index("status")] & AFTER_GAP.mask != 0
+    damaged, after_gap = _check_whole_frames(scene, picture, seen)
     require(len(damaged) < frames, "the output was not blocked for long enough to lose a frame")
-    require(any(damaged) or after_gap.any(), "lost input was not flagged")
+    require(any(damaged) or any(after_gap), "lost input was not flagged")
     require(not damaged[-1] and not after_gap[-1], "the core did not recover")
-    ends = np.flatnonzero(
-        scene.trial.scoreboard.markers(words)[0][packet.beats - 1 :: packet.beats]
-    )
-    gaps = iter(after_gap[ends].tolist())
+
+
+def hasty_sensor(rig: Rig) -> None:
+    """A sensor with a pixel in every clock, which the core was not built for, and then a slow one.
+
+    Each frame is exact, or else its loss is flagged and counted.
+    """
+    scene = Scene(rig)
+    scene.size = scene.fitted(max(scene.size.width, 256), scene.size.height)
+    picture, clocks = scene.picture(), scene.config.clocks_per_pixel
+    beats, hasty, slow = scene.harness.beats(picture), 3, 3
+    scene.send(np.tile(beats, (hasty + slow, 1)))
+    edges = np.arange(len(beats) * (hasty + slow * clocks))
+    gaps = (edges >= hasty * len(beats)) & (edges % clocks > 0)
+    seen = scene.record(replace(_pixel_times(scene, 1.0007 / clocks), gaps=gaps))
+    seen.check_protocol()
+    damaged, after_gap = _check_whole_frames(scene, picture, seen)
+    lost = any(damaged) or len(damaged) < hasty + slow
+    require(lost == any(scene.faults(seen).values()), "the count of faults belies the output")
+    require(not lost or any(damaged) or any(after_gap), "lost input was not flagged")
+    require(not damaged[-1] and not after_gap[-1], "the core did not recover")
+
+
+def _check_whole_frames(scene: Scene, picture: Samples, seen: Recording) -> tuple[Any, list[bool]]:
+    """Frames that are not damaged must be of `picture`.
+
+    Gives whether each frame was damaged, and whether each of the others came after a gap.
+    """
+    scoreboard = scene.trial.scoreboard
+    packet = scoreboard.packet
+    words, damaged = whole_frames(packet, packet.unpack(seen.data))
+    ends = np.flatnonzero(scoreboard.markers(words)[0][packet.beats - 1 :: packet.beats])
+    after_gap = (words[ends, packet.index("status")] & AFTER_GAP.mask != 0).tolist()
+    gaps = iter(after_gap)
     for broken in damaged:
         if broken:
-            scene.trial.scoreboard.expect_damaged_frame()
+            scoreboard.expect_damaged_frame()
         else:
             scene.expect(picture, after_gap=next(gaps))
-    scene.trial.scoreboard.check(seen.data)
+    scoreboard.check(seen.data)
+    return damaged, after_gap
 
 
 def running_through_reset(rig: Rig) -> None:

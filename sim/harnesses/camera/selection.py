@@ -22,6 +22,7 @@ def camera_benches(config: Config) -> tuple[tuple[Bench, ...], tuple[Bench, ...]
         inputs.torn_lines: synced and edges_per_pixel(config) == 2,
         inputs.inverted_vsync: synced,
         inputs.sensor_overrun: synced,
+        inputs.hasty_sensor: synced and config.clocks_per_pixel > 1,
         inputs.running_through_reset: not synced,
         control.every_address: config.registers,
         control.interrupts_and_counters: config.registers,

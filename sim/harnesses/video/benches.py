@@ -218,7 +218,8 @@ def fullest_strips(rig: Rig) -> None:
             trial.scoreboard.expect_damaged_frame()
             trial.add_beats(beats[:cut], size)
         trial.add(picture)
-        pause = core.pause(size) + 2 * config.cell.pixels  # and the packet that ends a cut frame
+        # With time for the packet that ends a cut frame.
+        pause = core.pause(size) + 2 * config.cell.pixels * config.clocks_per_pixel
         gaps = np.concatenate([paced(config, len(part), pause) for part in trial.parts])
         seen = rig.run(trial, Traffic(gaps))
         require(not seen.stalls, f"a frame of {size} was stalled for {seen.stalls} clocks")

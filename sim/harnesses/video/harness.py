@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from codifference.golden.config import LANES, Config
 from codifference.golden.features import BUILT_IN
 from codifference.rtl.export import Design
+from codifference.rtl.video.serial.datapath import SerialOrder
 from codifference.sim.chance import Chance
 from codifference.sim.harnesses.descriptor import (
     DescriptorHarness,
@@ -33,6 +34,9 @@ from codifference.sim.trial import Trial
 from codifference.support.errors import InputError
 from codifference.support.regions import grid_regions
 
+# Enough for any miniature to pass its totals one by one.
+_SERIAL_CLOCKS = 5
+
 
 class VideoHarness(FrameHarness, DescriptorHarness):
     benches = (corner_cases, frame_sizes)
@@ -56,7 +60,10 @@ class VideoHarness(FrameHarness, DescriptorHarness):
         return size.pixels, grid_regions(size, self.config.cell)
 
     def proofs(self, design: Design) -> list[Proof]:
-        return [*super().proofs(design), *miniature_proofs(self.miniature)]
+        small = self.miniature
+        if isinstance(self.core.datapath, SerialOrder):
+            small = small.replace(lanes=1, clocks_per_pixel=_SERIAL_CLOCKS)
+        return [*super().proofs(design), *miniature_proofs(small)]
 
     def add_vectors(self, trial: Trial, noise: Noise) -> None:
         add_frames(self.config, trial, noise)

@@ -1,0 +1,76 @@
+"""The blanking and latency of a datapath that takes pixels in line order."""
+
+from codifference.golden.config import Config
+from codifference.golden.packet import packet_layout
+from codifference.golden.schedule import ceil_div, line_clocks
+from codifference.rtl.video.datapath import Datapath
+from codifference.rtl.video.line_order.outlet import Outlet
+from codifference.support.sizes import Size
+
+# The input queue absorbs one line's rest, and these few clocks that a broken line costs.
+ELASTIC_BEATS = 8
+
+
+class ByLines(Datapath):
+    """A subclass sets these, and `full_rate_width`, before it calls the constructor."""
+
+    _outlet: Outlet
+    # The most clocks that the window loses after each line of a narrower frame.
+    _line_rest: int
+    # The most clocks from the input to the window, and from there to the outlet.
+    _queue_latency: int
+    _pass_latency: int
+
+    def __init__(self, config: Config) -> None:
+        super().__init__(config, packet_layout(config))
+        self.cell_clocks = self._outlet.interval
+        self.blanking_rule = (
+            "If a frame's cells take more clocks than its lines, which only a low frame with a "
+            "thin last strip can bring about, it needs the difference as vertical blanking."
+        )
+        if wait := self._last_line_wait(Size(config.max_frame.width, config.cell.height + 1)):
+            lines = ceil_div(wait, line_clocks(config, config.max_frame.width))
+            self.blanking_rule += (
+                f" At the full width, a last strip of one line also needs {lines} lines of it, and "
+                "each further line of the strip spares one. Only idle clocks within that strip "
+                "count towards those lines."
+            )
+        if self.full_rate_width > config.cell.width:
+            self.blanking_rule += (
+                f" Narrower frames also need {self._line_rest} clocks between their lines."
+            )
+
+    def pause(self, size: Size) -> int:
+        """Idle clocks needed after each frame: only if it is narrow, or ends in a thin strip."""
+        return max(2 * self._rest(size), self._shortfall(size), self._last_line_wait(size))
+
+    def credit(self, size: Size, between_lines: int, porch: int) -> int:
+        """A last line that waits holds up the next frame's first, so later gaps come too late."""
+        credit, wait = super().credit(size, between_lines, porch), self._last_line_wait(size)
+        gaps = (size.height - 1) % self.config.cell.height * between_lines
+        return min(credit, self.pause(size) - wait + gaps) if wait > gaps else credit
+
+    def _rest(self, size: Size) -> int:
+        return self._line_rest * (size.width < self.full_rate_width)
+
+    def _shortfall(self, size: Size) -> int:
+        """By how many clocks a frame's packets outlast its lines."""
+        columns, rows = map(ceil_div, size, self.config.cell)
+        return columns * rows * self.cell_clocks - size.height * line_clocks(
+            self.config, size.width
+        )
+
+    def _last_line_wait(self, size: Size) -> int:
+        """Clocks that a frame's last line takes, if it must wait for room in the outlet."""
+        above, last = divmod(size.height - 1, self.config.cell.height)
+        line = line_clocks(self.config, size.width)
+        excess = 2 * ceil_div(size.width, self.config.cell.width) - self._outlet.capacity
+        # The strip above began to leave during its own last line.
+        wait = (excess + 2) * self.cell_clocks + self._pass_latency - (last + 1) * line
+        return wait if above and excess > 0 and wait > line else 0
+
+    def latency(self, size: Size) -> int:
+        """The most clocks from a frame's last beat to that of its last packet, if never stalled."""
+        lines = max(line_clocks(self.config, size.width), 1) + (size.height + 1) * self._rest(size)
+        cells = 2 * ceil_div(size.width, self.config.cell.width) * self.cell_clocks
+        return lines + cells + self._queue_latency + self._pass_latency + self._outlet.latency
