@@ -8,9 +8,9 @@ from functools import cached_property
 from operator import lt
 from typing import Any, Self
 
-from codifference.golden.config import VIDEO_FIELDS, Config
+from codifference.golden.config import MAX_CLOCKS_PER_PIXEL, VIDEO_FIELDS, Config
 from codifference.golden.config_file import FIELDS, config_to_toml, lasting_text
-from codifference.golden.network.cells import UNSCALED
+from codifference.golden.network.cells import HALF, UNSCALED
 from codifference.golden.network.model import NetworkModel
 from codifference.support.errors import InputError
 from codifference.support.sizes import Size
@@ -52,6 +52,11 @@ class NetworkConfig:
                 f"max_frame {self.video.max_frame} holds no whole cell, so nothing would be "
                 f"inspected; this model needs at least {self.least_frame}"
             )
+        if self.video.needs_size and self.video.edge_cells and self.has_scaler:
+            raise InputError(
+                "features x and y of a covariance core need each cut cell's size in advance, "
+                "which the scaler does not give; order cell does without"
+            )
         object.__setattr__(self, "alarm", self._named_classes())
 
     def _named_classes(self) -> tuple[str, ...]:
@@ -87,6 +92,25 @@ class NetworkConfig:
     @property
     def has_scaler(self) -> bool:
         return self.model.scales != (UNSCALED,)
+
+    @property
+    def halves(self) -> bool:
+        """Whether every frame is halved, and its lines are then spread evenly over time."""
+        return self.video.edge_cells and self.model.scales == (HALF,)
+
+    @cached_property
+    def described(self) -> Config:
+        """The video core behind the scaler, for the frames and the rate that it really sees."""
+        video = self.video
+        if not self.halves:
+            return video
+        # One lane must spare a clock, for the last pixel of a line of odd width.
+        clocks = {1: 4 * video.clocks_per_pixel - 1, 2: 2}.get(video.lanes, 1)
+        return video.replace(
+            max_frame=Size(*((side + 1) // 2 for side in video.max_frame)),
+            lanes=max(1, video.lanes // 4),
+            clocks_per_pixel=min(clocks, MAX_CLOCKS_PER_PIXEL),
+        )
 
     @property
     def least_frame(self) -> Size:

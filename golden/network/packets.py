@@ -39,7 +39,7 @@ def network_packet(config: NetworkConfig) -> Packet:
         *(Word(f"score_{index}", text, "score") for index, text in enumerate(meanings)),
         Word("status", "Flags"),
     )
-    beats = max(1, window_budget(config.video) - JUDGING_CLOCKS)
+    beats = max(1, window_budget(config.described) - JUDGING_CLOCKS)
     return Packet(words, FLAGS, 32, next_power_of_two(ceil_div(len(words), beats)))
 
 

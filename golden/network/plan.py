@@ -89,7 +89,7 @@ def coordinate_beats(config: Config) -> range:
 @lru_cache(maxsize=32)
 def network_plan(config: NetworkConfig) -> Plan:
     """The smallest layers that keep up."""
-    video, layers = config.video, config.model.layers
+    video, layers = config.described, config.model.layers
     hidden = {word: _hidden_fold(video, layers[0].units, word) for word in _shares(layers[0].units)}
     plans = []
     for word, across, down in product(*map(_shares, (layers[0].units, *layers.window))):

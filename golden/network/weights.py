@@ -125,7 +125,7 @@ def total_bits(config: NetworkConfig) -> tuple[int, int]:
 
 def _hidden_rows(config: NetworkConfig, units: int) -> Integers:
     """Each unit's weights, in the order of the descriptor's packet."""
-    video, fold = config.video, network_plan(config).hidden
+    video, fold = config.described, network_plan(config).hidden
     packet = packet_layout(video)
     start = coordinate_beats(video).start * packet.words_per_beat
     places = {word.features: index - start for index, word in enumerate(packet.words)}

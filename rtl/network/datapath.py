@@ -10,10 +10,9 @@ from codifference.golden.schedule import ceil_div
 from codifference.rtl.blocks.fifo import flow
 from codifference.rtl.network.hidden import HiddenLayer
 from codifference.rtl.network.judge import Judge
-from codifference.rtl.network.scaler import Scaler
+from codifference.rtl.network.scaled_cells import network_cells
 from codifference.rtl.network.tables import LOAD
 from codifference.rtl.network.window import OutputWindow
-from codifference.rtl.video.cells import CellDescriber
 from codifference.rtl.video.datapath import Datapath
 from codifference.support.sizes import Size
 
@@ -30,19 +29,15 @@ class CellNetwork(Datapath):
 
     def __init__(self, config: NetworkConfig, slack: int) -> None:
         self._config, video = config, config.video
-        self._scaler = Scaler(video, config.model.scales) if config.has_scaler else None
-        self._scaling = self._scaler.latency + 1 if self._scaler else 0
-        self._cells = CellDescriber(video, slack + self._scaling)
+        self._cells = network_cells(config, slack)
         self._hidden, self._window = HiddenLayer(config), OutputWindow(config)
         self.judge = Judge(config)
         self.load = flow(LOAD).create(path=("load",))
 
         self.cell_clocks = max(self._cells.cell_clocks, self._hidden.clocks, self.judge.clocks)
         self._row_change = self._hidden.lag + _ROW_CHANGE_CLOCKS
-        columns = ceil_div(self._row_change, cell_budget(video) - self.judge.clocks)
-        # With running means a line that is scaled too short rests, for up to as long again.
-        narrowest = self._cells.full_rate_width * (1 + (video.running and config.has_scaler))
-        self.full_rate_width = max(narrowest, columns * video.cell.width)
+        columns = ceil_div(self._row_change, cell_budget(config.described) - self.judge.clocks)
+        self.full_rate_width = max(self._cells.full_rate_width, columns * video.cell.width)
         self.blanking_rule = (
             f"{self._cells.blanking_rule} Its last rows of cells are then scored, which takes "
             f"{self.judge.clocks} clocks a cell."
@@ -58,7 +53,7 @@ class CellNetwork(Datapath):
 
     def latency(self, size: Size) -> int:
         """The most clocks from a frame's last beat to that of its summary, if never stalled."""
-        front = self._scaling + self._cells.latency(size) + self._hidden.latency
+        front = self._cells.latency(size) + self._hidden.latency
         return front + self._last_rows(size, spare=2)
 
     def _last_rows(self, size: Size, spare: int) -> int:
@@ -74,10 +69,7 @@ class CellNetwork(Datapath):
         m.submodules.hidden = hidden = self._hidden
         m.submodules.window = window = self._window
         m.submodules.judge = judge = self.judge
-        if self._scaler:
-            m.submodules.scaler = self._scaler
-            wiring.connect(m, self._scaler.o, cells.i)
-        wiring.connect(m, wiring.flipped(self.i), (self._scaler or cells).i)
+        wiring.connect(m, wiring.flipped(self.i), cells.i)
         wiring.connect(m, cells.o, hidden.i)
         wiring.connect(m, hidden.o, window.i)
         wiring.connect(m, window.o, judge.i)

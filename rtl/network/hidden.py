@@ -46,7 +46,7 @@ class HiddenLayer(wiring.Component):
     """
 
     def __init__(self, config: NetworkConfig) -> None:
-        self._video = video = config.video
+        self._video = video = config.described
         self._fold = fold = network_plan(config).hidden
         self._share = network_plan(config).word // fold.totals
         self._packet, tables = packet_layout(video), weight_layout(config).tables

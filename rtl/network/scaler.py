@@ -9,6 +9,7 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from codifference.golden.config import Config
+from codifference.golden.network.cells import keeps_odd_pixels
 from codifference.golden.network.scaler import PHASE_BITS, octaves, scale_step
 from codifference.golden.schedule import line_beats
 from codifference.rtl.blocks.fifo import flow
@@ -35,16 +36,19 @@ class Scaler(wiring.Component):
 
     It never stalls. A frame too small to give any pixel gives a single one, so that it still ends.
     A frame's last beat leaves `latency` clocks after it came.
+
+    Where odd pixels are kept, a last column with no partner stands for itself. Any even line may
+    turn out to be the last, so it gives a line too, which is marked `tentative`.
     """
 
     def __init__(self, config: Config, scales: Sequence[Fraction]) -> None:
         self._config, self._steps = config, [scale_step(scale) for scale in scales]
         self._sum_bits = config.pixel_bits + max(map(octaves, self._steps)) + 1
         self._rows = _COLUMNS + (config.lanes - 1).bit_length() + 3
-        self.latency = self._rows + 4
-        super().__init__(
-            {"i": In(flow(pixels_layout(config))), "o": Out(flow(pixels_layout(config)))}
-        )
+        self._keeps_odd = [int(keeps_odd_pixels(config, scale)) for scale in scales]
+        self.lanes, self.latency = config.lanes, self._rows + 4
+        beats = flow(pixels_layout(config))
+        super().__init__({"i": In(beats), "o": Out(beats), "tentative": Out(1)})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -56,21 +60,33 @@ class Scaler(wiring.Component):
         shifts = sorted({octaves(step) + 1 for step in self._steps})
         shift = look_up(scale.index, [shifts.index(octaves(step) + 1) for step in self._steps])
 
-        def mean(total: Value, time: int) -> Any:
-            options = [total[low : low + self._config.pixel_bits] for low in shifts]
-            return pipeline.delay(select(pipeline.delay(shift, time, "shift"), options), 1, "mean")
+        keeps_odd = pipeline.delay(look_up(scale.index, self._keeps_odd), _SHARES, "odd").any()
 
-        columns = [mean(total, _COLUMNS - 1) for total in self._down(m, line)]
-        means = [mean(total, self._rows - 1) for total in self._along(m, columns, pixels)]
+        def mean(total: Value, share: Share, time: int) -> Any:
+            options = [total[low : low + self._config.pixel_bits] for low in shifts]
+            chosen = select(pipeline.delay(shift, time, "shift"), options)
+            if any(self._keeps_odd):
+                alone = pipeline.delay(keeps_odd & share.opens, time - _SHARES, "alone")
+                chosen = Mux(alone, total[1 : 1 + len(chosen)], chosen)
+            return pipeline.delay(chosen, 1, "mean")
+
+        columns = [mean(total, line, _COLUMNS - 1) for total in self._down(m, line)]
+        totals = zip(self._along(m, columns, pixels), pixels, strict=True)
+        means = [mean(total, share, self._rows - 1) for total, share in totals]
         last_lane = pipeline.delay(beat.last_lane, _SHARES, "last_lane")
-        counted = pipeline.strobe(valid, _SHARES, "valid") & line.closes
-        complete = [counted & share.closes & (last_lane >= k) for k, share in enumerate(pixels)]
+        counted = pipeline.strobe(valid, _SHARES, "valid") & (line.closes | keeps_odd)
+        ends = keeps_odd & pipeline.delay(beat.marks.line_end, _SHARES, "marks")
+        complete = [
+            counted & (share.closes | (ends & (last_lane == k))) & (last_lane >= k)
+            for k, share in enumerate(pixels)
+        ]
         wait = self._rows - _SHARES
         self._pack(
             m,
             means,
             [pipeline.strobe(flag, wait, "complete") for flag in complete],
             [pipeline.delay(share.lane, wait, "lane") for share in pixels],
+            pipeline.delay(keeps_odd & line.opens, wait + 1, "tentative"),
         )
         return m
 
@@ -151,7 +167,12 @@ class Scaler(wiring.Component):
         return totals
 
     def _pack(
-        self, m: Module, means: list[Value], complete: list[Value], targets: list[Value]
+        self,
+        m: Module,
+        means: list[Value],
+        complete: list[Value],
+        targets: list[Value],
+        tentative: Value,
     ) -> None:
         """A beat is held until the next begins or the frame ends: only then are its marks known."""
         pipeline, config, lanes = Pipeline(m), self._config, range(len(means))
@@ -202,7 +223,9 @@ class Scaler(wiring.Component):
                 with m.If(beat.last_lane == lane - 1):
                     m.d.sync += released.content.grey[lane].eq(grey[lane - 1])
         m.d.comb += self.o.payload.eq(released)
-        # Only whole cells are used, so every cell may be told that it is one.
+        tentative = pipeline.keep(tentative, arrived, "tentative")
+        m.d.comb += self.tentative.eq(pipeline.delay(tentative, 2, "tentative"))
+        # A core that needs these uses only whole cells, so every cell may be told that it is one.
         for name, side in zip("xy", config.cell, strict=True):
             if name in self.o.payload.content.shape().members:
                 m.d.comb += self.o.payload.content[name].eq(side - 1)

@@ -55,7 +55,7 @@ class OutputWindow(wiring.Component):
 
     def __init__(self, config: NetworkConfig) -> None:
         self._plan = plan = network_plan(config)
-        self._window, video = config.model.layers.window, config.video
+        self._window, video = config.model.layers.window, config.described
         self._columns = max(1, video.max_frame.width // video.cell.width)
         self._tuning = video.tuning
         self._slots = self._window.height + 1
