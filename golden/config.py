@@ -328,8 +328,11 @@ class Config:
 
 
 def implied_fields(given: Mapping[str, Any]) -> dict[str, Any]:
-    """Defaults that follow from the fields that a user gave: running means need the video core."""
-    return {"core": "video"} if _choice("means", given.get("means", "exact")) == "running" else {}
+    """Defaults that follow from the fields that a user gave: each of these needs the video core."""
+    if given.get("extremes"):
+        return {"core": "video", "means": "running"}
+    running = _choice("means", given.get("means", "exact")) == "running"
+    return {"core": "video"} if running or given.get("edge_cells") else {}
 
 
 def _closest(options: range, wanted: int) -> int:

@@ -8,6 +8,7 @@ import numpy as np
 
 from codifference.golden.config_file import config_from_toml, config_to_toml
 from codifference.golden.descriptors import ARRAYS, Descriptors
+from codifference.golden.packet import extreme_words
 from codifference.support.archives import read_archive, write_archive
 from codifference.support.arrays import Integers
 from codifference.support.errors import InputError
@@ -37,6 +38,8 @@ def save_descriptors(path: Path | str, descriptors: Descriptors) -> None:
     }
     arrays["matrices"] = descriptors.matrices
     arrays["features"] = np.array([word.name for word in descriptors.config.words])
+    if descriptors.extremes is not None:
+        arrays["extreme_names"] = np.array(_extreme_names(descriptors))
     if descriptors.sources:
         arrays["files"], arrays["pages"] = map(np.array, zip(*descriptors.sources, strict=True))
     write_archive(
@@ -58,6 +61,10 @@ def load_descriptors(path: Path | str) -> Descriptors:
         raise InputError(f"{path} is damaged: its arrays do not fit its configuration") from None
 
 
+def _extreme_names(descriptors: Descriptors) -> list[str]:
+    return [word.name for word in extreme_words(descriptors.config)]
+
+
 def _integers(stored: Integers) -> Integers:
     return np.vectorize(int, [object])(stored) if stored.dtype.kind == "S" else stored
 
@@ -73,6 +80,8 @@ def _save_csv(path: Path | str, descriptors: Descriptors) -> None:
     columns["n"] = descriptors.counts
     for row, column in config.pairs:
         columns[f"{names[row]}:{names[column]}"] = descriptors.matrices[:, row, column]
+    if descriptors.extremes is not None:
+        columns |= zip(_extreme_names(descriptors), descriptors.extremes.T / 2, strict=True)
     if config.fixed_point:
         columns["saturated"] = descriptors.saturated.astype(int)
     if descriptors.frames is not None and len({file for file, _ in descriptors.sources}) > 1:

@@ -23,7 +23,10 @@ class BitField(NamedTuple):
 
 
 class Word(NamedTuple):
-    """One word of a packet. `features` are those that a sum or an entry belongs to."""
+    """One word of a packet. `features` are those that a sum or an entry belongs to.
+
+    An extreme of feature i has (i, i, direction), where the direction is 1 or -1.
+    """
 
     name: str
     meaning: str
@@ -118,6 +121,17 @@ def entry_scale(config: Config) -> str:
     return "2(n−1)" if config.running else "n(n−1)"
 
 
+def extreme_words(config: Config) -> list[Word]:
+    words = []
+    for index, direction in config.peaks:
+        name = config.words[index].name
+        value = "smoothed i" if name == "i" else name
+        side, distance = ("high", f"{value} − μ") if direction > 0 else ("low", f"μ − {value}")
+        meaning = f"The greatest 2·({distance}), or 0"
+        words.append(Word(f"{side}_{name}", meaning, "extreme", (index, index, direction)))
+    return words
+
+
 def packet_layout(config: Config) -> Packet:
     names = [word.name for word in config.words]
     video = config.core == "video"
@@ -140,6 +154,7 @@ def packet_layout(config: Config) -> Packet:
             )
             for i, j in config.pairs
         ),
+        *extreme_words(config),
         Word("status", "Flags"),
     )
     flags = (SATURATED, FIRST, LAST, DAMAGED, AFTER_GAP) if video else (SATURATED, TOO_LONG)
@@ -148,7 +163,7 @@ def packet_layout(config: Config) -> Packet:
 
 
 def header_maximum(config: Config) -> int:
-    """The largest value of any word that is not an entry."""
+    """The largest value of any word that is not an entry. No extreme is as large as a sum."""
     largest_sum = config.cell.pixels * max(word.kept_maximum << word.shift for word in config.words)
     if config.core == "video":
         grid = map(ceil_div, config.max_frame, config.cell)

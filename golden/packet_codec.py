@@ -36,6 +36,7 @@ def packets_of(config: Config, words: NDArray[Any]) -> Packets:
         sums=words[:, packet.indices("sum")],
         entries=words[:, packet.indices("entry")],
         saturated=status & SATURATED.mask != 0,
+        extremes=words[:, packet.indices("extreme")] if config.peaks else None,
     )
     if config.core != "video":
         return Packets(descriptors, status, None)
@@ -53,6 +54,8 @@ def packet_words(descriptors: Descriptors, status: ArrayLike = 0) -> NDArray[Any
     words[:, packet.index("n")] = descriptors.counts
     words[:, packet.indices("sum")] = descriptors.sums
     words[:, packet.indices("entry")] = descriptors.entries
+    if config.peaks:
+        words[:, packet.indices("extreme")] = descriptors.extremes
     words[:, packet.index("status")] = np.asarray(status) | descriptors.saturated * SATURATED.mask
     if config.core == "video" and descriptors.regions is not None:
         position = [packet.index("column"), packet.index("row")]

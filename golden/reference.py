@@ -7,7 +7,7 @@ Its means are exact, but for those of `reference_running`.
 from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import chain, repeat
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -17,6 +17,11 @@ from codifference.golden.features import CHANNELS, DERIVATIVES
 from codifference.support.arrays import Floats
 
 _BATCH_PIXELS = 8192
+
+
+class FloatCell(NamedTuple):
+    matrix: Floats
+    extremes: Floats  # their distances from the running means, in the order of `Config.peaks`
 
 
 def oplus(a: ArrayLike, b: ArrayLike, zero_sign: str = "positive") -> Floats:
@@ -58,8 +63,8 @@ def reference_image(image: ArrayLike, regions: ArrayLike, config: Config) -> Flo
 
 def reference_running(
     image: NDArray[Any], left: int, config: Config, ceilings: ArrayLike, units: ArrayLike
-) -> list[Floats]:
-    """With running means, the matrices of the column of cells that begins at `left`, top down.
+) -> list[FloatCell]:
+    """With running means, the column of cells that begins at `left`, top down.
 
     The means are rounded, so word lengths matter here: each feature stops at its ceiling, and is
     counted in whole units.
@@ -71,10 +76,16 @@ def reference_running(
     def column(x: int) -> Floats:
         """As if no edge cut its cells, (lines, width, d)."""
         cells = reference_vectors(image, (np.full_like(tops, x), tops, width, height), config)
-        return np.floor(np.minimum(cells, ceilings) / units).reshape(-1, width, len(is_position))
+        return kept(cells).reshape(-1, width, len(is_position))
 
-    features = column(left)[:lines, : image.shape[1] - left]
-    deviations = np.zeros_like(features)
+    def kept(values: Floats) -> Floats:
+        return np.asarray(np.floor(np.minimum(values, ceilings) / units))
+
+    features = peaked = column(left)[:lines, : image.shape[1] - left]
+    if config.peaks:
+        smooth = _smoothed(image, left, features.shape[1], config)
+        peaked = np.where(np.equal(config.features, "i"), kept(smooth[..., None]), features)
+    deviations, distances = np.zeros((2, *features.shape))
     if (source := left if features.shape[1] == width else left - width) >= 0:
         middles = np.floor(np.floor(np.divide(ceilings, units)) / 2)
         running = np.zeros(len(is_position))
@@ -85,8 +96,26 @@ def reference_running(
             running = np.floor(64 * (running + step * (line_mean - running))) / 64
             means = np.where(is_position, middles, np.floor(running)) + 0.5
             deviations[line] = (features[line] - means) * units
-    cells = (deviations[top : top + height].reshape(-1, len(is_position)) for top in tops[:, 0])
-    return [_matrix(cell.T, "codifference", "positive") for cell in cells]
+            distances[line] = (peaked[line] - means) * units
+
+    def cell(rows: slice) -> FloatCell:
+        matrix = _matrix(
+            deviations[rows].reshape(-1, len(is_position)).T, "codifference", "positive"
+        )
+        extremes = [(way * distances[rows, :, k]).max(initial=0) for k, way in config.peaks]
+        return FloatCell(matrix, np.array(extremes))
+
+    return [cell(slice(top, top + height)) for top in tops[:, 0]]
+
+
+def _smoothed(image: NDArray[Any], left: int, width: int, config: Config) -> Floats:
+    """The grey level of some columns after [1, 2, 1] / 4 both ways, rounded down."""
+    around = (left - 1, -1, width + 2, len(image) + 2)
+    grey = reference_vectors(image, around, Config(features=("i",), pixel_bits=config.pixel_bits))
+    plane = grey.reshape(-1, width + 2)
+    for _ in range(2):
+        plane = (plane[:-2] / 4 + plane[1:-1] / 2 + plane[2:] / 4).T
+    return np.asarray(np.floor(plane))
 
 
 def reference_batches(

@@ -23,6 +23,7 @@ from codifference.golden.packet import (
 )
 from codifference.golden.packet_codec import decode_packets, packet_words, packets_of
 from codifference.golden.reference import (
+    FloatCell,
     reference_matrix,
     reference_running,
     reference_vectors,
@@ -163,7 +164,7 @@ class Scoreboard(FrameScoreboard):
     def __init__(self, config: Config, float_cells: int | None = None) -> None:
         super().__init__(packet_layout(config))
         self.config, self._float_cells = config, float_cells
-        self._references: list[tuple[int, str, Floats]] = []
+        self._references: list[tuple[int, str, Floats, Floats]] = []
         self._ceilings = np.array([word.ceiling for word in config.words])
         self._units = np.array([2.0**word.shift for word in config.words])
 
@@ -174,7 +175,7 @@ class Scoreboard(FrameScoreboard):
         label = label or f"region {self.expected_packets}"
         described = model_vectors(kept[None], self.config)
         if self.expected_packets % (self._float_cells or 1) == 0 or described.saturated[0]:
-            self._references.append((self.expected_packets, label, self._float_matrix(kept)))
+            self._references.append((self.expected_packets, label, *self._float_cell(kept)))
         status = TOO_LONG.mask * (len(given) > len(kept))
         self.expect(packet_words(described, status), lambda _: label)
 
@@ -196,12 +197,10 @@ class Scoreboard(FrameScoreboard):
             # From the end, since edge cells are the likeliest to be wrong.
             stride = ceil_div(len(regions), self._float_cells or len(regions))
             sample = range(len(regions) - 1, -1, -stride)
-            matrices = self._float_matrices(pixels, regions, sample)
-            matrices |= self._float_matrices(
-                pixels, regions, self._most_saturated(pixels, described)
-            )
-            for row, matrix in matrices.items():
-                self._references.append((first + row, cell_label(row), matrix))
+            cells = self._float_grid(pixels, regions, sample)
+            cells |= self._float_grid(pixels, regions, self._most_saturated(pixels, described))
+            for row, cell in cells.items():
+                self._references.append((first + row, cell_label(row), *cell))
             return packet_words(described, status)
 
         self._damaged.append(False)
@@ -220,39 +219,45 @@ class Scoreboard(FrameScoreboard):
         )
         return [int(np.abs(wide.matrices - described.matrices).max(axis=(1, 2)).argmax())]
 
-    def _float_matrices(
+    def _float_grid(
         self, pixels: NDArray[Any], regions: Regions, chosen: Sequence[int]
-    ) -> dict[int, Floats]:
+    ) -> dict[int, FloatCell]:
         """The float reference for some cells of a frame, by their indices."""
         config = self.config
         if not config.running:
             vectors = {k: reference_vectors(pixels, regions[k].tolist(), config) for k in chosen}
-            return {k: self._float_matrix(vectors[k]) for k in chosen}
+            return {k: self._float_cell(vectors[k]) for k in chosen}
         # A cell needs all those above it, so as many cells are taken by whole columns instead.
         columns = ceil_div(frame_size(pixels).width, config.cell.width)
         wanted = sorted({index % columns for index in chosen}, reverse=True)
         count = ceil_div(len(chosen) * columns, len(regions))
-        matrices: dict[int, Floats] = {}
+        cells: dict[int, FloatCell] = {}
         for column in wanted[:: max(1, len(wanted) // max(1, count))]:
             left = column * config.cell.width
             found = reference_running(pixels, left, config, self._ceilings, self._units)
-            matrices |= dict(zip(range(column, len(regions), columns), found, strict=True))
-        return matrices
+            cells |= dict(zip(range(column, len(regions), columns), found, strict=True))
+        return cells
 
-    def _float_matrix(self, vectors: NDArray[Any]) -> Floats:
+    def _float_cell(self, vectors: NDArray[Any]) -> FloatCell:
         config = self.config
         kept = np.floor(np.minimum(vectors, self._ceilings) / self._units) * self._units
         # An offset does not change the matrix, and near 2^32 it would cost the mean its last bits.
-        return reference_matrix(kept - kept.min(axis=0), config.operator, config.zero_sign)
+        matrix = reference_matrix(kept - kept.min(axis=0), config.operator, config.zero_sign)
+        return FloatCell(matrix, np.empty(0))
 
     def check(self, data: bytes) -> None:
         super().check(data)
         config, self.float_error = self.config, 0.0
-        rows = self.words[[packet for packet, _, _ in self._references]]
+        rows = self.words[[packet for packet, *_ in self._references]]
         matrices = packets_of(config, rows).descriptors.matrices
         unit = 0 if config.fraction_bits is None else 2.0**-config.fraction_bits
         limit = unit * 2.0 ** (entry_bits(config) - 1) if unit else np.inf
-        for matrix, (_, label, reference) in zip(matrices, self._references, strict=True):
+        extremes = rows[:, self.packet.indices("extreme")] / 2
+        for matrix, got, (_, label, reference, wanted) in zip(
+            matrices, extremes, self._references, strict=True
+        ):
+            if not np.array_equal(got, wanted):
+                raise CheckError(f"{label}, extremes: the float reference has {wanted}, got {got}")
             # Saturation is no fault of the core's, but it is an error in the result.
             self.float_error = max(self.float_error, float(np.abs(matrix - reference).max()))
             error = np.abs(matrix - reference.clip(-limit, limit))

@@ -112,7 +112,7 @@ def coordinate_packet(config: Config) -> Packet:
 
     def narrowed(word: Word) -> Word:
         if word.kind == "extreme":
-            meaning = f"16·log₂(1 + half the word `{word.name}` of exact output) − {LOG_OFFSET}"
+            meaning = f"16·log₂(1 + that extreme's distance from μ) − {LOG_OFFSET}"
             return word._replace(meaning=meaning)
         names = [config.words[index].name for index in word.features]
         if word.kind == "sum":

@@ -16,6 +16,7 @@ from codifference.golden.fast.plan import plan_for
 from codifference.golden.fast.running import fast_running_totals
 from codifference.golden.model import model_image
 from codifference.golden.network.coordinates import coordinate_scales, coordinates
+from codifference.golden.packet_codec import packet_words, packets_of
 from codifference.golden.reference import reference_running
 from codifference.golden.running import running_totals
 from codifference.support.errors import InputError
@@ -89,13 +90,15 @@ def test_the_model_is_the_definition(engine, config, size):
 
 @pytest.mark.parametrize("config", CONFIGS, ids=lambda config: str(config.cell))
 def test_the_float_reference_agrees_across_bands(engine, config):
-    picture = noise(config, 1100, 45)
+    picture, config = noise(config, 1100, 45), config.replace(extremes=True)
     words, columns = config.words, -(-1100 // config.cell.width)
     limits = [word.ceiling for word in words], [2**word.shift for word in words]
-    matrices = described(picture, config).matrices
+    found = described(picture, config)
     for column in (0, 1024 // config.cell.width, columns - 2, columns - 1):
-        floats = reference_running(picture, column * config.cell.width, config, *limits)
-        np.testing.assert_allclose(matrices[column::columns], floats, atol=1e-9)
+        cells = reference_running(picture, column * config.cell.width, config, *limits)
+        matrices, extremes = zip(*cells, strict=True)
+        np.testing.assert_allclose(found.matrices[column::columns], matrices, atol=1e-9)
+        np.testing.assert_array_equal(found.extremes[column::columns] / 2, extremes)
 
 
 def test_counts_and_sums_are_those_of_exact_means(engine):
@@ -145,6 +148,20 @@ def test_every_interface_gives_the_same_grid(cli, tmp_path):
     assert cli("describe", tmp_path / "a.png", *options).status == 0
     stored = load_descriptors(tmp_path / "a.npz")
     assert stored == wanted and stored.config == wanted.config
+
+
+def test_extremes_reach_the_files_and_survive_a_packet(cli, tmp_path):
+    picture = pictures.brick()[:20, :40]
+    wanted = described(picture, running(features="i,ix", extremes=True))
+    write_image(tmp_path / "a.png", picture)
+    for name in ("a.npz", "a.csv"):
+        options = ("--extremes", "--features", "i,ix", "-o", tmp_path / name)
+        assert cli("describe", tmp_path / "a.png", *options).status == 0
+    assert load_descriptors(tmp_path / "a.npz") == wanted
+    table = np.genfromtxt(tmp_path / "a.csv", delimiter=",", names=True, encoding="utf-8-sig")
+    columns = [table[name] for name in ("high_i", "high_ix", "low_i")]
+    np.testing.assert_array_equal(columns, wanted.extremes.T / 2)
+    assert packets_of(wanted.config, packet_words(wanted)).descriptors == wanted
 
 
 def test_a_configuration_keeps_its_means_and_older_ones_are_exact():

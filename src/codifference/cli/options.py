@@ -40,6 +40,14 @@ _ARITHMETIC = {
         "Take signs against each cell's own mean, or against a running mean of the lines above, "
         "which makes a smaller video core.  [default: exact]",
     ),
+    "extremes": (
+        None,
+        "Give each cell its features' furthest values from their running means as well.",
+    ),
+    "edge_cells": (
+        None,
+        "Give coordinates, and so scores, to the cells that the frame's edge cuts as well.",
+    ),
     "zero_sign": (None, "The sign of a value equal to its mean.  [default: positive]"),
     "word_lengths": (None, "A preset for --feature-bits and --clip-bits."),
     "feature_bits": ("N[,...]", "Bits to keep, of all features or of each.  [default: all]"),

@@ -8,6 +8,7 @@ import numpy as np
 from codifference.analysis.accuracy.tallies import Extent
 from codifference.golden.config import Config
 from codifference.golden.descriptors import Descriptors
+from codifference.golden.packet import extreme_words
 from codifference.golden.widths import entry_bits, integer_bits
 from codifference.support.arrays import Floats
 
@@ -19,6 +20,7 @@ class Ranges:
         self._clipped = np.zeros(len(config.words), np.int64)
         self._values = 0
         self._features, self._sums, self._entries, self._matrices = (Extent() for _ in range(4))
+        self._extremes = Extent()
 
     def add_features(self, vectors: Floats) -> None:
         self._features.add(vectors)
@@ -29,6 +31,8 @@ class Ranges:
         """S is taken from `floats`, so that it shows what was needed even where it saturated."""
         self._sums.add(results.sums)
         self._entries.add(results.entries)
+        if results.extremes is not None:
+            self._extremes.add(results.extremes)
         self._matrices.add(floats.reshape(-1, 1))
 
     def clipped(self) -> dict[str, dict[str, float]]:
@@ -53,6 +57,11 @@ class Ranges:
         for (i, j), (low, high) in zip(config.pairs, _bounds(self._entries), strict=True):
             name = f"entry {config.words[i].name}:{config.words[j].name}"
             yield name, low, high, _signed_bits(low, high), entry_bits(config)
+        extremes = _bounds(self._extremes) if config.peaks else ()
+        for extreme, (low, high) in zip(extreme_words(config), extremes, strict=True):
+            word = config.words[extreme.features[0]]
+            used = (high >> word.shift).bit_length()
+            yield extreme.name.replace("_", " "), low, high, used, word.kept_bits + 1
         least, greatest = float(self._matrices.least[0]), float(self._matrices.greatest[0])
         used = _signed_bits(int(least // 1), int(greatest // 1))
         yield "S, above the point", least, greatest, used, integer_bits(config)
