@@ -1,5 +1,6 @@
 """The video core against every covariance core: routed clock rates, cells, and simulated stalls."""
 
+from fractions import Fraction
 from math import floor
 from pathlib import Path
 
@@ -8,13 +9,13 @@ from skimage import data as pictures
 
 from benchmarks.region import OURS, rivals, size_cells
 from benchmarks.routing import SEEDS, Job, Routed, route_all, tools
-from codifference.boards.flows.fpga import netlist_folder
+from codifference.boards.flows.fpga import FpgaReport, netlist_folder
 from codifference.boards.flows.limits import FitError
 from codifference.boards.flows.synthesis import synthesise
-from codifference.boards.flows.targets import ECP5, default_tuning
+from codifference.boards.flows.targets import ECP5, TARGETS, default_tuning
 from codifference.boards.flows.yosys import netlist_cells
 from codifference.golden.config import CHOICES, Config
-from codifference.golden.schedule import line_beats
+from codifference.golden.schedule import line_clocks
 from codifference.rtl.cores import generate_core, generate_design
 from codifference.sim.simulate import simulate_frames
 from codifference.support.sizes import Size
@@ -24,6 +25,8 @@ from codifference.support.threads import for_each
 # Frame, pixels a clock, part.
 CORES = (("3840x2160", 8, "ecp5-45k"), ("1920x1080", 2, "ecp5-25k"), ("640x480", 1, "ice40-up5k"))
 ROUTED = (("1920x1080", 1, "ecp5-25k"), CORES[1], CORES[0], ("7680x4320", 16, "ecp5-85k"), CORES[2])
+# With clocks a pixel: an OV7670 at 30 frames/s, and a clock of 48 MHz.
+SLOW = (*CORES[2], 4)
 PART_DSPS = {"ice40-up5k": 8, "ecp5-25k": 28, "ecp5-45k": 72, "ecp5-85k": 156}
 OTHERS = {
     "as above": {},
@@ -33,6 +36,7 @@ OTHERS = {
     "`rich`": {"features": "rich"},
     "12-bit pixels": {"pixel_bits": 12},
 }
+RATE = "pixels a clock"
 RUNNING, EXACT = "co-difference, running means", "co-difference, exact means"
 # Routing takes long. Larger cores get one placer seed, and the largest are only counted.
 MOST_CELLS_FOR_SEEDS, MOST_ROUTED_CELLS = 12_000, 30_000
@@ -40,8 +44,9 @@ MOST_CELLS_FOR_SEEDS, MOST_ROUTED_CELLS = 12_000, 30_000
 FASTEST_MHZ = ECP5.ceilings[ECP5.block_rams]
 
 
-def video_config(frame: str, lanes: int, target: str) -> Config:
-    return Config.of(core="video", max_frame=frame, lanes=lanes, tuning=default_tuning(target))
+def video_config(frame: str, lanes: int, target: str, clocks: int = 1) -> Config:
+    rate = {"lanes": lanes, "clocks_per_pixel": clocks}
+    return Config.of(core="video", max_frame=frame, tuning=default_tuning(target), **rate)
 
 
 def tiled_photograph(size: Size) -> np.ndarray:
@@ -79,8 +84,8 @@ def placed(job: Job) -> Job:
     return job._replace(target=next(enough, job.target))
 
 
-def routed(job: Job) -> Routed | str:
-    """The median placement, or why there is none."""
+def routed(job: Job) -> Routed | FpgaReport | str:
+    """The median placement, one that has no clock rate, or why there is none."""
     luts, flip_flops, _, dsps = counted(job)
     cells = max(luts, flip_flops)
     if dsps > PART_DSPS[job.target]:
@@ -88,25 +93,30 @@ def routed(job: Job) -> Routed | str:
     if cells > MOST_ROUTED_CELLS:
         return "not routed"
     try:
+        if dsps and TARGETS[job.target].family.untimed:
+            return synthesise(job.config, job.target, dsp=job.dsp)
         return route_all([job], SEEDS if cells <= MOST_CELLS_FOR_SEEDS else SEEDS[:1])[0]
     except FitError:
         return "does not fit"
 
 
-def routed_rows(frame: str, lanes: int, target: str) -> list[list[object]]:
-    jobs = contestants(video_config(frame, lanes, target), target)
+def routed_rows(frame: str, lanes: int, target: str, clocks: int = 1) -> list[list[object]]:
+    jobs = contestants(video_config(frame, lanes, target, clocks), target)
     jobs = {name: placed(job) for name, job in jobs.items()}
     results = dict(zip(jobs, for_each(routed, jobs.values()), strict=True))
     ours = [results[name].report.kilopixels_per_second_per_cell for name in (RUNNING, EXACT)]
     rows: list[list[object]] = []
     for name, result in results.items():
-        row: list[object] = [frame, lanes, jobs[name].target, name]
+        row: list[object] = [frame, Fraction(lanes, clocks), jobs[name].target, name]
         if isinstance(result, str):
             luts, *others = counted(jobs[name])
-            best = 1000 * lanes * FASTEST_MHZ / max(luts, others[0])
+            best = 1000 * lanes / clocks * FASTEST_MHZ / max(luts, others[0])
             bounds = [f"over {floor(100 * merit / best) / 100:.2f}" for merit in ours]
             ratios = bounds if result == "not routed" else ["", ""]
             rows.append([*row, max(luts, others[0]), luts, *others, result, "", "", *ratios])
+            continue
+        if isinstance(result, FpgaReport):
+            rows.append([*row, *size_cells(result), "not timed", "", "", "", ""])
             continue
         report, merit = result.report, result.report.kilopixels_per_second_per_cell
         ratios = ["" if name in (RUNNING, EXACT) else f"{each / merit:.2f}" for each in ours]
@@ -118,14 +128,14 @@ def routed_rows(frame: str, lanes: int, target: str) -> list[list[object]]:
     return rows
 
 
-def camera_row(frame: str, lanes: int, target: str, means: str) -> list[object]:
-    config = video_config(frame, lanes, target).replace(means=means)
+def camera_row(means: str, frame: str, lanes: int, target: str, clocks: int = 1) -> list[object]:
+    config = video_config(frame, lanes, target, clocks).replace(means=means)
     size, report = config.max_frame, routed(Job(config, target)).report
     seen = simulate_frames([tiled_photograph(size)] * 2, config, engine="bulk").figures
-    line, pause = line_beats(config, size.width), generate_core(config).core.pause(size)
-    frames = report.megapixels_per_second * 1e6 / lanes / (line * size.height + pause)
+    line, pause = line_clocks(config, size.width), generate_core(config).core.pause(size)
+    frames = report.fmax_mhz * 1e6 / (line * size.height + pause)
     measured = (f"{pause / line:.1f}", seen["stalls"], seen["latency"], f"{frames:.0f}")
-    return [frame, lanes, means, *measured]
+    return [frame, Fraction(lanes, clocks), means, *measured]
 
 
 def other_rows() -> list[list[object]]:
@@ -140,11 +150,11 @@ def other_rows() -> list[list[object]]:
 
 
 def run(data: Path) -> str:
-    rows = [row for core in ROUTED for row in routed_rows(*core)]
-    header = ["frame", "lanes", "part", "core", "cells", "LUTs", "flip-flops", "RAMs", "DSPs"]
+    rows = [row for core in (*ROUTED, SLOW) for row in routed_rows(*core)]
+    header = ["frame", RATE, "part", "core", "cells", "LUTs", "flip-flops", "RAMs", "DSPs"]
     header += ["MHz", "Mpixel/s", "kpixel/s a cell", "running's ratio", "exact's ratio"]
-    cameras = [camera_row(*core, means) for core in ROUTED for means in CHOICES["means"]]
-    camera_header = ["frame", "lanes", "means", "blank lines", "stalls", "latency, clocks"]
+    cameras = [camera_row(means, *core) for core in (*ROUTED, SLOW) for means in CHOICES["means"]]
+    camera_header = ["frame", RATE, "means", "blank lines", "stalls", "latency, clocks"]
     first = video_config(*ROUTED[0])
     return f"""## Video core
 
@@ -154,6 +164,8 @@ video --max-frame FRAME --lanes N --target PART`, with `--means`, or for covaria
 {len(SEEDS)} placer seeds, and otherwise that of seed 1. A cell is a LUT and a flip-flop, so
 cells are the larger of the two counts. Rows without a clock rate have Yosys's counts. The ratio
 to a rival that is not routed grants it the block RAM's own limit, {FASTEST_MHZ:.0f} MHz.
+The rows of 1/{SLOW[3]} pixel a clock have `--clocks-per-pixel {SLOW[3]}`, which suits VGA at
+30 frames/s if they reach 48 MHz. nextpnr does not time the UP5K's DSP blocks.
 
 {table(header, rows)}
 

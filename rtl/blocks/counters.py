@@ -2,7 +2,7 @@
 
 from amaranth.hdl import Cat, Module, Mux, Signal, Value
 
-_SHORT_BITS = 6
+_SHORT_BITS, _SHORT_ECP5_BITS = 6, 8
 # Feedback taps of a maximal-length shift register of each width, counting bits from 1.
 _TAPS = {
     2: (2, 1), 3: (3, 2), 4: (4, 3), 5: (5, 3), 6: (6, 5), 7: (7, 6), 8: (8, 6, 5, 4), 9: (9, 5),
@@ -18,15 +18,22 @@ def successor(state: Value) -> Value:
 
 
 def count(
-    m: Module, counter: Signal, step: Value | int = 1, clear: Value | int = 0, start: int = 0
+    m: Module,
+    counter: Signal,
+    step: Value | int = 1,
+    clear: Value | int = 0,
+    start: int = 0,
+    *,
+    tuning: str = "general",
 ) -> None:
     """Add one with `step`, unless there is a `clear`, which then shares the flip-flops' reset."""
     # Getting on and off a carry chain costs more than a few bits of gates.
     gates = Cat(bit ^ counter[:k].all() for k, bit in enumerate(counter))
+    short = len(counter) <= (_SHORT_ECP5_BITS if tuning == "ecp5" else _SHORT_BITS)
     with m.If(clear):
         m.d.sync += counter.eq(start)
     with m.Elif(step):
-        m.d.sync += counter.eq(gates if len(counter) <= _SHORT_BITS else counter + 1)
+        m.d.sync += counter.eq(gates if short else counter + 1)
 
 
 def tour(

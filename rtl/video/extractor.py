@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth.hdl import Const, Module, Mux, Value
+from amaranth.hdl import Cat, Const, Module, Mux, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -10,7 +10,7 @@ from codifference.golden.config import Config
 from codifference.golden.features import DERIVATIVES
 from codifference.golden.schedule import ceil_div
 from codifference.rtl.blocks.fifo import flow
-from codifference.rtl.blocks.pipeline import Pipeline, Term, data_register, select
+from codifference.rtl.blocks.pipeline import Pipeline, Term, data_register, resized, select
 from codifference.rtl.descriptor.vectors import shorten, vector_layout
 from codifference.rtl.video.layouts import place_layout, window_layout
 
@@ -35,8 +35,8 @@ class Extractor(wiring.Component):
         self._pipeline = pipeline = Pipeline(Module())
         self._full_scale = (1 << config.pixel_bits) - 1
         features = [self._feature(name) for name in config.features]
-        # A cell's strobes go two clocks ahead of its vectors. Running means take three to fetch.
-        time = max(1 + config.running, *(term.time for lanes in features for term in lanes))
+        # A cell's strobes go two clocks ahead of its vectors.
+        time = max(1, *(term.time for lanes in features for term in lanes))
         self.latency = time + 1
 
         keep = pipeline.delay(self.i.payload.place, time, "place").keep
@@ -70,21 +70,27 @@ class Extractor(wiring.Component):
 
     def _derivative(self, name: str, lane: int) -> Term:
         pipeline, columns = self._pipeline, self.i.payload.columns
-        rising, falling = (
-            pipeline.total(
-                (
-                    Term(columns[1 + lane + dx][1 + dy], self._full_scale, weight.bit_length() - 1)
-                    for (dx, dy), weight in DERIVATIVES[name].items()
-                    if weight * sign > 0
-                ),
-                name,
-            )
+        sides = rising, falling = [
+            [
+                Term(columns[1 + lane + dx][1 + dy], self._full_scale, weight.bit_length() - 1)
+                for (dx, dy), weight in DERIVATIVES[name].items()
+                if weight * sign > 0
+            ]
             for sign in (1, -1)
-        )
-        response, time = pipeline.difference(rising, falling, name)
+        ]
+        largest = max(sum(term.scaled_maximum for term in side) for side in sides)
+        if self._config.tuning == "ecp5" and len(rising) + len(falling) == 3:
+            # As quick as a first derivative, so that those need no registers to wait in.
+            # The response's sign does not matter.
+            pair, (single,) = sorted(sides, key=len, reverse=True)
+            total = _carry_saved(pair[0].scaled, pair[1].scaled, single.scaled, largest)
+            response, time = pipeline.delay(total, 1, name), 1
+        else:
+            plus, minus = (pipeline.total(side, name) for side in sides)
+            response, time = pipeline.difference(plus, minus, name)
         negative = response[-1]
         magnitude = (response[:-1] ^ negative.replicate(len(response) - 1)) + negative
-        return Term(magnitude, max(rising.scaled_maximum, falling.scaled_maximum), time=time)
+        return Term(magnitude, largest, time=time)
 
     def _slope(self, side: int, last_index: Value, load: Value) -> tuple[Term, int]:
         """Full scale over the cell's last index, from a table, and the bits below its point.
@@ -126,3 +132,10 @@ class Extractor(wiring.Component):
     def _whole(self, position: Term, point: int) -> Term:
         whole = position.value[point : point + self._config.pixel_bits]
         return Term(whole, self._full_scale, time=position.time)
+
+
+def _carry_saved(first: Value, second: Value, subtracted: Value, largest: int) -> Value:
+    """first + second - subtracted, which is within ±`largest`, on one carry chain."""
+    bits = largest.bit_length() + 1
+    a, b, c = resized(first, bits), resized(second, bits), ~resized(subtracted, bits)
+    return ((a ^ b ^ c) + Cat(1, a & b | a & c | b & c))[:bits].as_signed()

@@ -16,8 +16,9 @@ def position_words(m: Module, config: Config, marks: Any, passing: Value) -> dic
     column = Signal(range(columns))
     row = Signal(range(rows))
     starting = Signal(init=1)
-    count(m, column, passing, clear=passing & marks.line_end)
-    count(m, row, passing & marks.line_end, clear=passing & marks.frame_end)
+    row_done = passing & marks.line_end
+    count(m, column, passing, clear=row_done, tuning=config.tuning)
+    count(m, row, row_done, clear=passing & marks.frame_end, tuning=config.tuning)
     with m.If(passing):
         m.d.sync += starting.eq(marks.frame_end)
     status = Signal(AFTER_GAP.bit + 1)

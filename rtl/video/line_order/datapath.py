@@ -72,8 +72,9 @@ class LineOrder(ByLines):
 
     def _send_places(self, m: Module, block: CellTotals | RunningMeans) -> None:
         """Give a block each beat's place, as far ahead of its features as the block needs."""
-        pipeline, beat, wait = Pipeline(m), self._window.o, self._extractor.latency - block.lead
+        pipeline, beat = Pipeline(m), self._window.coming
+        wait = 1 + self._extractor.latency - block.lead
         m.d.comb += [
             block.place.valid.eq(pipeline.strobe(beat.valid, wait, "valid")),
-            block.place.payload.eq(pipeline.delay(beat.payload.place, wait, "place")),
+            block.place.payload.eq(pipeline.delay(beat.payload, wait, "place")),
         ]

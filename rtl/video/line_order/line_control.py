@@ -12,6 +12,9 @@ from codifference.rtl.blocks.counters import count, state_after, successor
 from codifference.rtl.blocks.pipeline import at_most, choose, data_register
 from codifference.rtl.video.layouts import MARKS
 
+# An ECP5's block RAMs come in steps of this many words.
+_ECP5_RAM_DEPTH = 512
+
 
 class Pace(NamedTuple):
     """What the blocks behind the window need of its lines, in clocks."""
@@ -37,7 +40,12 @@ class LineControl(wiring.Component):
 
     def __init__(self, config: Config, pace: Pace) -> None:
         self._config, self._pace = config, pace
-        columns = range(line_beats(config, config.max_frame.width))
+        beats = line_beats(config, config.max_frame.width)
+        # Where the line buffer has the room, its addresses are the states of a shift register.
+        states = max(4, 1 << beats.bit_length())
+        self._shuffled = config.tuning == "ecp5" and states - beats < _ECP5_RAM_DEPTH
+        self.depth = states if self._shuffled else beats
+        columns = range(self.depth)
         super().__init__(
             {
                 "i": In(stream.Signature(tail_layout(config))),
@@ -57,7 +65,6 @@ class LineControl(wiring.Component):
         m = Module()
         marks, given = self.i.payload.marks, self.given.marks
         stored = data_register(self.given.shape(), "stored")  # of the last line's last beat
-        flush_left = data_register(len(self.read_column), "flush_left")
         flush_ends = data_register(1, "flush_ends")
         taken = self.i.valid & self.i.ready
         taken_end, given_end = taken & marks.line_end, self.giving & given.line_end
@@ -81,30 +88,41 @@ class LineControl(wiring.Component):
         ]
 
         m.d.sync += self.flushing.eq((taken & marks.frame_end) | (self.flushing & ~given_end))
-        self._count_columns(m, self.write_column, taken, marks.line_end)
+        self.count_columns(m, self.write_column, taken, marks.line_end)
         with m.If(taken_end):
             m.d.sync += self.opening.eq(marks.frame_end)
         # Loaded whenever no flush is under way, which keeps the handshake out of the selects.
+        # The last line's last column or, if columns count up, how many are left of it.
+        last = data_register(len(self.read_column), "last")
         with m.If(~self.flushing | self.giving):
             with m.If(~self.flushing | flush_ends):
                 m.d.sync += [
                     stored.eq(self.i.payload),
-                    flush_left.eq(self.write_column),
+                    last.eq(self.write_column),
                     flush_ends.eq(self.write_column == 0),
                 ]
             with m.Else():
-                m.d.sync += [flush_left.eq(flush_left - 1), flush_ends.eq(flush_left == 1)]
-        self._count_columns(m, self.read_column, self.giving, given.line_end)
+                if self._shuffled:
+                    m.d.sync += flush_ends.eq(successor(self.read_column) == last)
+                else:
+                    m.d.sync += [last.eq(last - 1), flush_ends.eq(last == 1)]
+        self.count_columns(m, self.read_column, self.giving, given.line_end)
         self._count_rows(m, given_end)
         return m
 
-    def _count_columns(self, m: Module, column: Signal, step: Value, line_end: Value) -> None:
-        if self._config.tuning != "ice40":
+    def count_columns(self, m: Module, column: Signal, step: Value, line_end: Value) -> None:
+        """Move an address of the line buffer on with each `step`, or back after a `line_end`."""
+        if self._shuffled:
+            with m.If(step & line_end):
+                m.d.sync += column.eq(0)
+            with m.Elif(step):
+                m.d.sync += column.eq(successor(column))
+        elif self._config.tuning == "ice40":
+            # The adder's LUTs have room to clear it, so the handshake stays off the reset's wire.
+            with m.If(step):
+                m.d.sync += column.eq(choose(line_end, Const(0), column + 1))
+        else:
             count(m, column, step, clear=step & line_end)
-            return
-        # The adder's LUTs have room to clear it, which keeps the handshake off the reset's wire.
-        with m.If(step):
-            m.d.sync += column.eq(choose(line_end, Const(0), column + 1))
 
     def _count_rows(self, m: Module, given_end: Value) -> None:
         height = self._config.cell.height
@@ -130,6 +148,9 @@ class LineControl(wiring.Component):
         narrow = Signal()  # the frame's opening line was
         with m.If(self.i.valid & self.i.ready):
             still = at_most(self.write_column, shortest_line - 3)
+            if self._shuffled:
+                steps = min(shortest_line - 2, self.depth - 2)
+                still = short & (self.write_column != state_after(steps, len(self.write_column)))
             m.d.sync += short.eq(self.i.payload.marks.line_end | still)
         # A frame that is cut in its first line has nothing to rest for, and the next is waiting.
         opened_narrow = short & ~self.i.payload.marks.damaged

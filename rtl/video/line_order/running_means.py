@@ -84,8 +84,9 @@ class RunningMeans(wiring.Component):
         if cell_beats(self._config) > 1:
             # There is a clock to spare for the comparison, except as the first line ends.
             at_last = self._pipeline.delay(at_last & ~another, 1, "at_last")
-        count(m, last_whole, another, clear=frame_end)
-        count(m, cell, starting, clear=~known | line_end | (starting & at_last))
+        count(m, last_whole, another, clear=frame_end, tuning=self._config.tuning)
+        restart = ~known | line_end | (starting & at_last)
+        count(m, cell, starting, clear=restart, tuning=self._config.tuning)
         m.d.sync += [
             found.eq((found | whole) & ~frame_end),
             known.eq((known | (line_end & (found | whole))) & ~frame_end),

@@ -77,7 +77,7 @@ class TotalsStore(Outlet):
         memory = ram(m, "slots", folding.layout, ram_depth(self.slots, folding.clocks))
         self._file(m, memory)
         slot = Signal(range(self.slots))
-        count(m, slot, sequencer.done)
+        count(m, slot, sequencer.done, tuning=self._config.tuning)
         address = ram_address(slot, job.clock, self.slots, folding.clocks)
         word = settled_read(m, memory, address, self._config.tuning)
         # One less than the cells that wait, so that the sign bit says "none".
@@ -120,7 +120,7 @@ class TotalsStore(Outlet):
         clock = Signal(range(folding.clocks), name="write_clock")
         m.d.comb += self.filed.eq(valid & (clock == folding.clocks - 1))
         count(m, clock, clear=~valid | self.filed)
-        count(m, slot, self.filed)
+        count(m, slot, self.filed, tuning=self._config.tuning)
         word = Signal(folding.layout)
         m.d.comb += word.eq(self.i.payload.word)
         with m.If(clock == folding.place("n")[0]):

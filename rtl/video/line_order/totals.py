@@ -8,7 +8,12 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from codifference.golden.config import Config
-from codifference.golden.schedule import SHORTEST_LINE_BEATS, ceil_div, cell_beats
+from codifference.golden.schedule import (
+    SHORTEST_LINE_BEATS,
+    ceil_div,
+    cell_beats,
+    next_power_of_two,
+)
 from codifference.rtl.blocks.counters import count
 from codifference.rtl.blocks.fifo import flow
 from codifference.rtl.blocks.memory import ram, read, write
@@ -71,8 +76,12 @@ class CellTotals(wiring.Component):
         }
         self.folding = folding = leanest_folding(config, ranges, self.cells)
         # An iCE40's RAM is quick enough to feed an adder. Others get a register that clears on a
-        # cell's top row, and an ECP5's has its own before that.
-        self._read_time = {"ice40": 1, "general": 2, "ecp5": 3}[config.tuning]
+        # cell's top row, and an ECP5's has its own before that. That one alone will do for a narrow
+        # RAM with a word to spare: reset makes that word zero, and top rows read it.
+        depth = ram_depth(self.cells, folding.clocks)
+        spare = folding.clocks > 1 and depth < next_power_of_two(depth)
+        self._zero_word = config.tuning == "ecp5" and spare
+        self._read_time = {"ice40": 1, "general": 2, "ecp5": 3 - spare}[config.tuning]
         # When the first of a row's totals are there for the adders. Those that come straight from
         # their accumulators' adders need a register first.
         self._ready = array.latency + (folding.clocks == 1 and array.unregistered)
@@ -120,7 +129,7 @@ class CellTotals(wiring.Component):
             words, place = self._serialise(pipeline, place, ended)
         cell = Signal.like(row.cell, name="cell")
         leaving = self.row.valid & row.final
-        count(m, cell, leaving, clear=leaving & place.marks.line_end)
+        count(m, cell, leaving, clear=leaving & place.marks.line_end, tuning=self._config.tuning)
         m.d.comb += [row.cell.eq(cell), row.marks.eq(place.marks)]
         m.d.comb += [row.word[f"column_{k}"].eq(word) for k, word in enumerate(words)]
         self._add(pipeline, words, place)
@@ -174,18 +183,22 @@ class CellTotals(wiring.Component):
         m, folding, time = pipeline.m, self.folding, self._read_time
         valid, row, sizes = self.row.valid, self.row.payload, (self.cells, folding.clocks)
         address = ram_address(row.cell, row.clock, *sizes)
-        memory = ram(m, "rows", folding.layout, ram_depth(*sizes))
-        earlier = pipeline.delay(read(m, memory, address, valid), time - 2, "fetched")
+        zero_address = ram_depth(*sizes)
+        memory = ram(m, "rows", folding.layout, zero_address + self._zero_word)
         # In a damaged frame, a cell may have had no top row.
-        top, added = (
-            pipeline.delay(place.top | place.marks.damaged, max(1, time - 1), "top"),
-            Signal(folding.layout, name="added"),
-        )
+        top, added = place.top | place.marks.damaged, Signal(folding.layout, name="added")
+        if self._zero_word:
+            address = Mux(top, zero_address, address)
+        earlier = read(m, memory, address, valid)
+        earlier = pipeline.delay(earlier, time - 2 + self._zero_word, "fetched")
+        top = pipeline.delay(top, max(1, time - 1), "top")
         for (name, _), word in zip(folding.layout, words, strict=True):
             word = pipeline.delay(word, time - self.row_lag, "row")
             if time == 1:
                 word = resized(word, len(added[name]))
                 m.d.comb += added[name].eq(choose(top, word, earlier[name] + word))
+            elif self._zero_word:
+                m.d.comb += added[name].eq(earlier[name] + word)
             else:
                 above = pipeline.delay(Mux(top, 0, earlier[name]), 1, "earlier")
                 m.d.comb += added[name].eq(above + word)
@@ -194,8 +207,11 @@ class CellTotals(wiring.Component):
         loop = time + 1 if self._config.running else min(time + 1, SHORTEST_LINE_BEATS - 1)
         cell = lasting(pipeline, self.row, row.cell, loop, "cell")
         address = ram_address(cell, pipeline.delay(row.clock, loop, "clock"), *sizes)
-        written = totals if loop > time else added
-        write(m, memory, address, written, pipeline.strobe(valid, loop, "valid"))
+        writing = pipeline.strobe(valid, loop, "valid")
+        write(m, memory, address, totals if loop > time else added, writing)
+        if self._zero_word:
+            with m.If(pipeline.strobe(Const(0), 1, "waking", init=1)):
+                m.d.sync += [address.eq(zero_address), totals.eq(0), writing.eq(1)]
         # Once a frame is damaged only its last cell leaves, so that it cannot hold up the next.
         leaving = valid & Mux(place.marks.damaged, place.marks.frame_end, place.bottom)
         m.d.comb += [

@@ -7,12 +7,17 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from codifference.golden.config import Config
-from codifference.golden.schedule import cell_beats, line_beats
+from codifference.golden.schedule import cell_beats
 from codifference.rtl.blocks.fifo import flow
 from codifference.rtl.blocks.memory import ram, read, write
 from codifference.rtl.blocks.pipeline import Pipeline, data_register
 from codifference.rtl.blocks.skid import SkidBuffer
-from codifference.rtl.video.layouts import content_layout, pixels_layout, window_layout
+from codifference.rtl.video.layouts import (
+    content_layout,
+    pixels_layout,
+    place_layout,
+    window_layout,
+)
 from codifference.rtl.video.line_order.line_control import LineControl, Pace
 
 
@@ -20,7 +25,8 @@ class LineWindow(wiring.Component):
     """Adds each beat's neighbours, with the picture's edges repeated, and its place in the grid.
 
     `i.ready` is a register, and `room` and `pace` are `LineControl`'s. A beat leaves
-    `latency` clocks after it is given, if the one to its right follows at once.
+    `latency` clocks after it is given, if the one to its right follows at once. `coming` has its
+    place a clock earlier.
     """
 
     latency = 4
@@ -32,6 +38,7 @@ class LineWindow(wiring.Component):
             {
                 "i": In(stream.Signature(pixels_layout(config))),
                 "o": Out(flow(window_layout(config))),
+                "coming": Out(flow(place_layout(config))),
                 "room": In(1),
             }
         )
@@ -53,7 +60,7 @@ class LineWindow(wiring.Component):
         giving = pipeline.strobe(control.giving, 1, "giving")
         self._add_rows(pipeline, beat, skid.o.payload.content)
         m.d.comb += beat.place.eq(pipeline.delay(self._place(pipeline, giving), 1, "place"))
-        self._add_sides(m, beat, pipeline.strobe(giving, 1, "giving"))
+        self._add_sides(pipeline, beat, giving)
         return m
 
     def _add_rows(self, pipeline: Pipeline, beat: Any, arriving: Any) -> None:
@@ -61,15 +68,17 @@ class LineWindow(wiring.Component):
         config, control, m = self._config, self._control, pipeline.m
         content = content_layout(config)
         layout = data.StructLayout({"centre": content, "above": content["grey"].shape})
-        lines = ram(m, "lines", layout, line_beats(config, config.max_frame.width))
+        lines = ram(m, "lines", layout, control.depth)
         rows = pipeline.delay(read(m, lines, control.read_column, 1), 1, "rows")
         arriving = pipeline.delay(arriving, 2, "arriving")
         # The opening line goes in twice, to stand above itself.
         above = Mux(pipeline.delay(control.opening, 2, "opening"), arriving.grey, rows.centre.grey)
         taken = pipeline.strobe(control.i.valid & control.i.ready, 2, "taken")
-        write(
-            m, lines, pipeline.delay(control.write_column, 2, "column"), Cat(arriving, above), taken
-        )
+        # A second counter is smaller than two copies of the first.
+        column = Signal.like(control.write_column, name="column")
+        line_end = pipeline.delay(control.i.payload.marks.line_end, 2, "line_end")
+        control.count_columns(m, column, taken, line_end)
+        write(m, lines, column, Cat(arriving, above), taken)
 
         flushing = pipeline.delay(control.flushing, 2, "flushing")
         m.d.comb += beat.content.eq(rows.centre)
@@ -106,23 +115,30 @@ class LineWindow(wiring.Component):
             m.d.sync += [column.eq(Mux(place.cell_end, 0, column + 1)), line_start.eq(line_end)]
         return place
 
-    def _add_sides(self, m: Module, beat: Any, valid: Value) -> None:
+    def _add_sides(self, pipeline: Pipeline, beat: Any, giving: Value) -> None:
         """Hold each beat until the one to its right arrives, unless it ends the line."""
-        last = self._config.lanes
+        m, last, valid = pipeline.m, self._config.lanes, pipeline.strobe(giving, 1, "giving")
         held = data_register(beat.shape(), "held")
         window = data_register(beat.shape(), "window")
-        holding = Signal()
+        waiting, leaving = Signal(name="waiting"), Signal(name="leaving")
         line_end = held.place.marks.line_end
         with m.If(valid):
             left = Mux(beat.place.line_start, beat.columns[1], held.columns[last])
             m.d.sync += [held.eq(beat), held.columns[0].eq(left)]
-        leaving = holding & (valid | line_end)
+        holding = valid | waiting  # in the next clock
+        leaves = holding & (giving | (valid & beat.place.marks.line_end))
+        m.d.comb += [
+            self.coming.valid.eq(leaving),
+            self.coming.payload.eq(held.place),
+            # Gaps keep no lane, so that the accumulators need no enable.
+            self.coming.payload.keep.eq(Mux(leaving, held.place.keep, 0)),
+        ]
         m.d.sync += [
-            holding.eq(valid | (holding & ~line_end)),
+            waiting.eq(holding & ~leaves),
+            leaving.eq(leaves),
             self.o.valid.eq(leaving),
             window.eq(held),
-            # Gaps keep no lane, so that the accumulators need no enable.
-            window.place.keep.eq(Mux(leaving, held.place.keep, 0)),
+            window.place.eq(self.coming.payload),
             window.columns[last + 1].eq(Mux(line_end, held.columns[last], beat.columns[1])),
         ]
         m.d.comb += self.o.payload.eq(window)
