@@ -40,8 +40,16 @@ def counts(target, fields):
         ("ice40-up5k", video("640x480"), 1945, 2223, 24, 3),
         ("ecp5-25k", video("1920x1080"), 2087, 2449, 27, 0),
         ("ecp5-25k", SHIFT_ADD | video("1920x1080"), 2990, 5065, 11, 0),
-        ("ecp5-25k", video("1920x1080") | {"means": "running"}, 1789, 2092, 10, 0),
+        ("ecp5-25k", video("1920x1080") | {"means": "running"}, 1790, 1995, 10, 0),
         ("ice40-up5k", video("640x480") | {"means": "running"}, 1577, 2133, 22, 0),
+        (
+            "ice40-up5k",
+            video("640x480") | {"means": "running", "clocks_per_pixel": 4},
+            1203,
+            1132,
+            12,
+            0,
+        ),
     ],
     ids=str,
 )

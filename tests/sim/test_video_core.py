@@ -76,6 +76,7 @@ def test_every_bench_under_cocotb(bench):
         {"tuning": "ecp5"},
         {"operator": "covariance"},
         {"means": "running"},
+        {"means": "running", "tuning": "ecp5"},
         {"means": "running", "clocks_per_pixel": 5},
     ],
     ids=str,
