@@ -32,6 +32,13 @@ CORES = {
     "network: 2 features, 4 hidden, 3×3, 3 classes, 100×60": random_network(
         _SMALL_VIDEO, "classes", hidden=4, window=(3, 3), classes=3
     ).core_config(alarm="class 0"),
+    "network: 4 layers, running means, edge cells, limits, 100×60": random_network(
+        _SMALL_VIDEO.replace(means="running", edge_cells=True),
+        hidden=4,
+        middle=[(4, 3), (2, "3x1")],
+        limits=True,
+        least_cells=2,
+    ).core_config(),
 }
 
 

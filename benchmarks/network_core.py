@@ -57,7 +57,7 @@ def check_rate(config: NetworkConfig) -> None:
 def figures(config: NetworkConfig, target: str, dsp: bool) -> list[object]:
     job, size, plan = Job(config, target, dsp), config.video.max_frame, network_plan(config)
     beats, pause = frame_clocks(config)
-    built = [plan.hidden.products + plan.output.products, multipliers(generate_design(config))]
+    built = [plan.products, multipliers(generate_design(config))]
     luts, flip_flops, *blocks = counted(job)
     unrouted = [*built, max(luts, flip_flops), *blocks]
     if flip_flops > MOST_ROUTED_FLIP_FLOPS:

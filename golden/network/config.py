@@ -58,6 +58,9 @@ class NetworkConfig:
                 "which the scaler does not give; order cell does without"
             )
         object.__setattr__(self, "alarm", self._named_classes())
+        from codifference.golden.network.plan import network_plan
+
+        network_plan(self)  # which refuses a shape that cannot keep up
 
     def _named_classes(self) -> tuple[str, ...]:
         classes = self.model.classes

@@ -12,7 +12,14 @@ from numpy.typing import NDArray
 from codifference.golden.core_config import identity
 from codifference.golden.descriptor_file import check_output
 from codifference.golden.network.config import NetworkConfig
-from codifference.golden.network.packets import CUT_SHORT, EMPTY, FIRED, SUMMARY, network_packet
+from codifference.golden.network.packets import (
+    CUT_SHORT,
+    EMPTY,
+    FIRED,
+    SUMMARY,
+    UNFIT,
+    network_packet,
+)
 from codifference.golden.packet import AFTER_GAP, DAMAGED, FIRST, LAST
 from codifference.support.archives import write_archive
 from codifference.support.arrays import Integers
@@ -44,6 +51,7 @@ class FrameDecisions(NamedTuple):
     damaged: bool
     after_gap: bool
     cut_short: bool
+    unfit: bool
 
     def score_grid(self) -> Integers:
         """(rows, columns, outputs), as `model.scores` gives them, of a core without `events`."""
@@ -60,6 +68,7 @@ def frame_words(
     *,
     after_gap: bool = False,
     cut_short: bool = False,
+    unfit: bool = False,
 ) -> Integers:
     """A row of words for each packet of a frame with these `scores`, at the `scale`-th scale."""
     model, packet = config.model, network_packet(config)
@@ -79,7 +88,7 @@ def frame_words(
         words[-1] = words[model.deciding(cells).argmax()]
     words[-1, packet.index("count")] = fired.sum()
     words[-1, status] |= SUMMARY.mask | LAST.mask | EMPTY.mask * (not len(cells))
-    words[-1, status] |= CUT_SHORT.mask * cut_short
+    words[-1, status] |= CUT_SHORT.mask * cut_short | UNFIT.mask * unfit
     words[:, packet.index("scale")] = scale
     words = words[np.append(fired, True)] if config.events else words
     words[:, status] |= AFTER_GAP.mask * after_gap
@@ -108,7 +117,7 @@ def frames_of(config: NetworkConfig, words: Integers) -> list[FrameDecisions]:
             raise InputError(f"a summary has scale {index}; the capture is from another model")
         best = part[:0] if status & EMPTY.mask else part[-1:]
         cells = (_cells(config, rows, scales[index]) for rows in (part[:-1], best))
-        flags = (bool(status & flag.mask) for flag in (DAMAGED, AFTER_GAP, CUT_SHORT))
+        flags = (bool(status & flag.mask) for flag in (DAMAGED, AFTER_GAP, CUT_SHORT, UNFIT))
         frames.append(FrameDecisions._make([scales[index], *cells, count, *flags]))
     return frames
 
@@ -170,6 +179,7 @@ class DecidedPictures:
     def _save_npz(self, path: Path | str) -> None:
         model, arrays = self.config.model, self.cells()
         arrays["counts"] = [[frame.fired for frame in frames] for frames in self.pictures]
+        arrays["unfit"] = [[frame.unfit for frame in frames] for frames in self.pictures]
         if not self.config.events:
             others = range(1, len(model.scales))
             arrays |= {"scores": self.scores} | {f"scores_{k}": self.scores_at(k) for k in others}

@@ -1,19 +1,34 @@
 """How many products the network core makes at once, derived from the rate of its cells."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import product
+from itertools import pairwise, product
+from typing import NamedTuple
 
 from codifference.golden.config import Config
 from codifference.golden.network.config import NetworkConfig
+from codifference.golden.network.coordinate_format import coordinate_places
 from codifference.golden.network.layers import HIDDEN_BITS
+from codifference.golden.network.packets import packet_clocks
+from codifference.golden.network.rates import (
+    cell_budget,
+    first_layer_budget,
+    largest_grid,
+    row_budget,
+)
 from codifference.golden.packet import packet_layout
 from codifference.golden.schedule import ceil_div
+from codifference.support.errors import InputError
 from codifference.support.sizes import Size
 
-_SINGLE_PORT_BITS = 16
+# A UP5K's single-port RAMs. A core in cell order leaves only one of them.
+_SINGLE_PORT_BITS, _SINGLE_PORT_RAMS = 16, 4
+# About what the engine loses as it changes layers.
+_LAYER_CHANGE_CLOCKS = 24
 # Rough logic cells, only to choose between plans.
 _PRODUCT_COST, _TOTAL_COST, _INPUT_COST, _PORT_COST = 30, 55, 20, 400
+_RAM_BITS_A_CELL = 64
 
 
 @dataclass(frozen=True)
@@ -41,82 +56,135 @@ class Fold:
         return self.products * _PRODUCT_COST + self.totals * _TOTAL_COST + self.width * _INPUT_COST
 
 
+class Stage(NamedTuple):
+    """A layer in the engine. A pass reads `words` of each cell, in so many `blocks` of cells."""
+
+    words: int
+    blocks: Size
+    fold: Fold
+
+
 @dataclass(frozen=True)
 class Plan:
-    """Hidden values are stored `word` to a word, in `words` words a cell.
+    """The `first` layer has products of its own. The others are `stages` of one engine.
 
-    The output layer reads a block of `ports` cells at once, each from its own copy of the store.
-    A `single_port` store takes clocks from the reader for its writes.
+    Hidden values are stored `word` to a word. The engine reads a block of `ports` cells at once,
+    each from its own copy of the line buffers. If these have a `single_port`, every write takes a
+    clock from the engine.
     """
 
-    hidden: Fold
+    first: Fold
     word: int
-    output: Fold
     ports: Size
     single_port: bool
+    stages: tuple[Stage, ...]
 
     @property
-    def words(self) -> int:
-        return self.hidden.totals * self.hidden.passes // self.word
+    def output(self) -> Fold:
+        """The last layer's. All stages have its `width` and `totals`."""
+        return self.stages[-1].fold
 
     @property
-    def window_clocks(self) -> int:
-        """That the output layer takes for a cell."""
-        return 1 + self.output.clocks + self.single_port * self.words
+    def products(self) -> int:
+        return self.first.products + self.output.products
+
+    @property
+    def hidden_clocks(self) -> int:
+        """That a cell takes of the engine, apart from the last layer's steps."""
+        writes = sum(stage.words for stage in self.stages)
+        return sum(stage.fold.clocks for stage in self.stages[:-1]) + self.single_port * writes
 
     @property
     def cost(self) -> int:
-        return self.hidden.cost + self.output.cost + self.ports.pixels * _PORT_COST
+        return self.first.cost + self.output.cost + self.ports.pixels * _PORT_COST
 
 
-def cell_budget(config: Config) -> int:
-    """Clocks from one whole cell to the next, at the full rate."""
-    return config.cell.pixels // config.lanes
+def engine_budget(config: NetworkConfig) -> int:
+    """Clocks for all of a cell's stages.
 
-
-def window_budget(config: Config) -> int:
-    """The output layer works row by row, and keeps some clocks for the change of rows."""
-    return cell_budget(config) - min(cell_budget(config) // 4, 16)
+    A deep network may go further than `row_budget`, as long as half of its widest frame still has
+    the time to change layers.
+    """
+    budget, stages = cell_budget(config), len(config.model.layers) - 1
+    lost = stages * _LAYER_CHANGE_CLOCKS + config.video.edge_cells * budget
+    spare = ceil_div(2 * lost, largest_grid(config).width)
+    return max(row_budget(budget), (budget - spare) * (stages > 1))
 
 
 def coordinate_beats(config: Config) -> range:
     """The beats of a descriptor's packet that become coordinates."""
-    packet = packet_layout(config)
-    words = packet.indices("sum") + packet.indices("entry")
-    return range(min(words) // packet.words_per_beat, max(words) // packet.words_per_beat + 1)
+    words, lanes = coordinate_places(config), packet_layout(config).words_per_beat
+    return range(min(words) // lanes, max(words) // lanes + 1)
 
 
 @lru_cache(maxsize=32)
 def network_plan(config: NetworkConfig) -> Plan:
-    """The smallest layers that keep up."""
-    video, layers = config.described, config.model.layers
-    hidden = {word: _hidden_fold(video, layers[0].units, word) for word in _shares(layers[0].units)}
+    """The smallest that keeps up."""
+    layers, budget, sending = config.model.layers, engine_budget(config), packet_clocks(config)
+    deep = len(layers) > 2
+    sides = (_shares(layer.window[axis] for layer in layers) for axis in range(2))
+    blocks = [Size(*block) for block in product(*sides)]
     plans = []
-    for word, across, down in product(*map(_shares, (layers[0].units, *layers.window))):
-        words, ports = ceil_div(layers[0].units, word), Size(across, down)
-        narrow = ports.pixels == 1 and word * HIDDEN_BITS <= _SINGLE_PORT_BITS
-        single_port = narrow and video.tuning == "ice40"
-        steps = words * Size(*map(ceil_div, layers.window, ports)).pixels
-        passes = (window_budget(video) - 1 - single_port * words) // steps
-        if passes > 0 and (fold := hidden[word]):
-            totals = ceil_div(layers.outputs, passes)
-            output = Fold(ports.pixels * word, steps, totals, ceil_div(layers.outputs, totals))
-            plans.append(Plan(fold, word, output, ports, single_port))
-    return min(plans, key=lambda plan: plan.cost)
+    for word in _shares(layer.units for layer in (layers if deep else [layers[0]])):
+        if first := _first_fold(config, word):
+            # Hidden values must fill whole words.
+            choices = _divisors(word) if deep else _shares([layers.outputs])
+            for ports, totals, wanted in product(blocks, choices, (True, False)[: 1 + deep]):
+                single_port = wanted and ports.pixels == 1 and _fits_single_ports(config, word)
+                stages = _stages(config, word, ports, totals)
+                plan = Plan(first, word, ports, single_port, stages)
+                if plan.hidden_clocks + max(plan.output.clocks, sending) <= budget:
+                    plans.append(plan)
+    if not plans:
+        raise InputError(
+            f"{len(layers)} layers cannot keep up with a cell every {cell_budget(config)} clocks, "
+            "however many adders they have; use fewer --lanes, a larger --cell or fewer layers"
+        )
+    row = sum(before.units * after.window.height for before, after in pairwise(layers))
+    copy_cost = row * HIDDEN_BITS * largest_grid(config).width // _RAM_BITS_A_CELL
+    # Single-port RAMs would lie idle.
+    return min(plans, key=lambda p: p.cost + (not p.single_port) * p.ports.pixels * copy_cost)
 
 
-def _hidden_fold(config: Config, units: int, word: int) -> Fold | None:
+def _first_fold(config: NetworkConfig, word: int) -> Fold | None:
     """The smallest that keeps up, takes whole beats of coordinates, and fills whole words."""
-    beats, lanes = len(coordinate_beats(config)), packet_layout(config).words_per_beat
+    video, units = config.described, config.model.layers[0].units
+    beats, lanes = len(coordinate_beats(video)), packet_layout(video).words_per_beat
     folds = []
-    for totals in (count for count in range(1, word + 1) if word % count == 0):
+    for totals in _divisors(word):
         passes = ceil_div(units, word) * word // totals
-        if steps := (cell_budget(config) - 2) // passes:
+        if steps := (first_layer_budget(config) - 2) // passes:
             joined = ceil_div(beats, steps)
             folds.append(Fold(joined * lanes, ceil_div(beats, joined), totals, passes))
     return min(folds, key=lambda fold: fold.cost, default=None)
 
 
-def _shares(count: int) -> list[int]:
-    """The least that must be done at once, for each number of turns."""
-    return sorted({ceil_div(count, turns) for turns in range(1, count + 1)})
+def _stages(config: NetworkConfig, word: int, ports: Size, totals: int) -> tuple[Stage, ...]:
+    layers = config.model.layers
+    stages: list[Stage] = []
+    for before, layer in pairwise(layers):
+        words, blocks = ceil_div(before.units, word), Size(*map(ceil_div, layer.window, ports))
+        units = layer.units if len(stages) == len(layers) - 2 else layer.units + -layer.units % word
+        passes = ceil_div(units, totals)
+        if words * blocks.pixels * passes == 1:
+            blocks = Size(2, 1)  # The engine's control needs two clocks a cell.
+        fold = Fold(ports.pixels * word, words * blocks.pixels, totals, passes)
+        stages.append(Stage(words, blocks, fold))
+    return tuple(stages)
+
+
+def _fits_single_ports(config: NetworkConfig, word: int) -> bool:
+    """The first layer's values have one line buffer, and all later ones share another."""
+    buffers = min(2, len(config.model.layers) - 1)
+    free = _SINGLE_PORT_RAMS if config.video.line_order else 1
+    needed = buffers * ceil_div(word * HIDDEN_BITS, _SINGLE_PORT_BITS)
+    return config.video.tuning == "ice40" and needed <= free
+
+
+def _shares(counts: Iterable[int]) -> list[int]:
+    """The least that must be done at once, for each number of turns at each of the `counts`."""
+    return sorted({ceil_div(count, turns + 1) for count in counts for turns in range(count)})
+
+
+def _divisors(count: int) -> list[int]:
+    return [part for part in range(1, count + 1) if count % part == 0]

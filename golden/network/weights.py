@@ -6,12 +6,15 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from codifference.golden.config import Config
 from codifference.golden.network.config import NetworkConfig
-from codifference.golden.network.coordinate_format import coordinate_order
-from codifference.golden.network.layers import BIAS_BITS, HIDDEN_MAXIMUM, MAX_HIDDEN_SHIFT
-from codifference.golden.network.model import THRESHOLD_BITS
-from codifference.golden.network.plan import Fold, coordinate_beats, network_plan
+from codifference.golden.network.coordinate_format import coordinate_places
+from codifference.golden.network.fitness import measured_coordinates
+from codifference.golden.network.layers import BIAS_BITS, HIDDEN_MAXIMUM, MAX_HIDDEN_SHIFT, Layer
+from codifference.golden.network.model import LEAST_CELLS_BITS, THRESHOLD_BITS
+from codifference.golden.network.plan import Fold, Stage, coordinate_beats, network_plan
 from codifference.golden.packet import packet_layout
 from codifference.golden.schedule import ceil_div, next_power_of_two
 from codifference.support.arrays import Integers
@@ -71,20 +74,32 @@ class WeightLayout:
 @lru_cache(maxsize=32)
 def weight_layout(config: NetworkConfig) -> WeightLayout:
     model, plan = config.model, network_plan(config)
-    layers = model.layers
-    # A filling output repeats the last one, and so never beats it.
-    outputs = np.arange(plan.output.totals * plan.output.passes).clip(max=layers.outputs - 1)
-    units = plan.hidden.totals * plan.hidden.passes
-    hidden = _hidden_rows(config, units), _padded(layers[0].biases, (units,))
-    output = _output_rows(config, units)[outputs], layers[1].biases[outputs]
-    named = [int(label in config.alarm_labels) for label in range(len(model.classes))]
+    first, *later = model.layers
+    *hidden, _ = later
+    folded = [_folded(plan.first, _first_rows(config), first.biases)]
+    for stage, layer in zip(plan.stages, later, strict=True):
+        folded.append(_folded(stage.fold, _stage_rows(config, stage, layer), layer.biases))
+    (first_codes, *codes), (first_biases, *biases) = zip(*folded, strict=True)
+    shift_bits = MAX_HIDDEN_SHIFT.bit_length()
     tables = {
-        **_layer_tables("hidden", plan.hidden, *hidden),
-        **_layer_tables("output", plan.output, *output),
-        "shift": _table([[layers[0].shift]], MAX_HIDDEN_SHIFT.bit_length()),
-        **({"alarm_classes": _table([named], 1)} if config.classifies else {}),
-        "threshold": _table([[model.threshold]], THRESHOLD_BITS),
+        "first_weights": _table(first_codes, CODE_BITS),
+        "first_biases": _table(first_biases, STORED_BIAS_BITS),
+        "first_shift": _table([[first.shift]], shift_bits),
+        "engine_weights": _table(np.vstack(codes), CODE_BITS),
+        "engine_biases": _table(np.vstack(biases), STORED_BIAS_BITS),
     }
+    if hidden:
+        tables["engine_shifts"] = _table([[layer.shift] for layer in hidden], shift_bits)
+    if model.limits:
+        limits = [model.limits[measure] for measure in measured_coordinates(config.video)]
+        tables["limits"] = _table([np.ravel(limits)], 8)
+    if config.classifies or len(model.classes) > 1:
+        named = [label in config.alarm_labels for label in range(len(model.classes))]
+        tables["alarm_classes"] = _table([named], 1)
+    if config.video.registers or model.least_cells > 1:
+        # A count down from here is negative when one more cell will do.
+        tables["least_cells"] = _table([[model.least_cells - 2]], LEAST_CELLS_BITS + 1)
+    tables["threshold"] = _table([[model.threshold]], THRESHOLD_BITS)
     # The largest first keeps each aligned, and leaves the threshold last.
     base = 0
     for name, table in sorted(tables.items(), key=lambda item: -item[1].span):
@@ -109,59 +124,61 @@ def weight_image(config: NetworkConfig) -> list[int]:
     return [*image, signature ^ layout.seal]
 
 
-def total_bits(config: NetworkConfig) -> tuple[int, int]:
-    """Signed widths of the hidden and output totals: for these weights, or for any if they load."""
-    layers = config.model.layers
+def total_bits(config: NetworkConfig) -> list[int]:
+    """Signed widths of each layer's totals: for these weights, or for any if they load."""
     widths = []
-    for weights, biases, largest in (
-        (layers[0].weights[:, 0, 0], layers[0].biases, _LARGEST_COORDINATE),
-        (layers[1].weights.reshape(layers.outputs, -1), layers[1].biases, HIDDEN_MAXIMUM),
-    ):
-        reach = np.abs(weights).sum(axis=1) * largest + np.abs(biases)
+    for index, layer in enumerate(config.model.layers):
+        weights = layer.weights.reshape(layer.units, -1)
+        largest = HIDDEN_MAXIMUM if index else _LARGEST_COORDINATE
+        reach = np.abs(weights).sum(axis=1) * largest + np.abs(layer.biases)
         any_reach = weights.shape[1] * (len(_CODES) - 1) * largest + (1 << BIAS_BITS - 1)
-        widths.append(int(any_reach if config.video.registers else reach.max()).bit_length() + 1)
-    return widths[0], widths[1]
+        widths.append(
+            int(any_reach if config.video.registers else reach.max() | 1).bit_length() + 1
+        )
+    return widths
 
 
-def _hidden_rows(config: NetworkConfig, units: int) -> Integers:
-    """Each unit's weights, in the order of the descriptor's packet."""
-    video, fold = config.described, network_plan(config).hidden
-    packet = packet_layout(video)
-    start = coordinate_beats(video).start * packet.words_per_beat
-    places = {word.features: index - start for index, word in enumerate(packet.words)}
-    rows = np.zeros((units, fold.steps * fold.width), int)
-    weights = config.model.layers[0].weights[:, 0, 0]
-    rows[: len(weights), [places[features] for features in coordinate_order(video)]] = weights
+def input_places(config: Config) -> list[int]:
+    """Where the first layer finds each coordinate: they stay in the order of the packet."""
+    start = coordinate_beats(config).start * packet_layout(config).words_per_beat
+    return [place - start for place in coordinate_places(config)]
+
+
+def _first_rows(config: NetworkConfig) -> Integers:
+    fold, layer = network_plan(config).first, config.model.layers[0]
+    rows = np.zeros((layer.units, fold.steps * fold.width), int)
+    rows[:, input_places(config.described)] = layer.weights[:, 0, 0]
     return rows
 
 
-def _output_rows(config: NetworkConfig, units: int) -> Integers:
-    """Each output's weights by block row, block column and word, then by port and value."""
-    layers, plan = config.model.layers, network_plan(config)
-    across, down = map(ceil_div, layers.window, plan.ports)
-    shape = (layers.outputs, down * plan.ports.height, across * plan.ports.width, units)
-    blocks = _padded(layers[1].weights, shape).reshape(
-        layers.outputs, down, plan.ports.height, across, plan.ports.width, plan.words, -1
+def _stage_rows(config: NetworkConfig, stage: Stage, layer: Layer) -> Integers:
+    """Each unit's weights by block row, block column and word, then by port and value."""
+    plan, (across, down) = network_plan(config), stage.blocks
+    wide, high = plan.ports
+    shape = (layer.units, down * high, across * wide, stage.words * plan.word)
+    padding = [(0, side - own) for side, own in zip(shape, layer.weights.shape, strict=True)]
+    blocks = np.pad(layer.weights, padding).reshape(
+        layer.units, down, high, across, wide, stage.words, plan.word
     )
-    return blocks.transpose(0, 1, 3, 5, 2, 4, 6).reshape(layers.outputs, -1)
+    return blocks.transpose(0, 1, 3, 5, 2, 4, 6).reshape(layer.units, -1)
 
 
-def _layer_tables(name: str, fold: Fold, weights: Integers, biases: Integers) -> dict[str, Table]:
+def _folded(fold: Fold, weights: Integers, biases: Integers) -> tuple[Integers, Integers]:
+    """A row of codes for each clock, and a row of biases for each pass.
+
+    A unit that only fills a pass repeats the last one, and so never beats it as a class.
+    """
+    units = np.arange(fold.totals * fold.passes).clip(max=len(weights) - 1)
+    weights, biases = weights[units], biases[units]
     codes = _CODES[np.abs(weights)] | _INVERT * (weights < 0)
     by_clock = codes.reshape(fold.passes, fold.totals, fold.steps, fold.width).swapaxes(1, 2)
-    stored = (biases + (weights < 0).sum(axis=1)).reshape(fold.passes, fold.totals)
-    return {
-        f"{name}_weights": _table(by_clock.reshape(fold.clocks, -1).tolist(), CODE_BITS),
-        f"{name}_biases": _table(stored.tolist(), STORED_BIAS_BITS),
-    }
+    stored = biases + (weights < 0).sum(axis=1)
+    return by_clock.reshape(fold.clocks, -1), stored.reshape(fold.passes, fold.totals)
 
 
-def _table(rows: list[list[int]], bits: int) -> Table:
+def _table(rows: ArrayLike, bits: int) -> Table:
     def packed(fields: Iterable[int]) -> int:
-        return sum(int(field) % (1 << bits) << index * bits for index, field in enumerate(fields))
+        return sum(field % (1 << bits) << index * bits for index, field in enumerate(fields))
 
-    return Table(bits * len(rows[0]), tuple(map(packed, rows)))
-
-
-def _padded(array: Integers, shape: tuple[int, ...]) -> Integers:
-    return np.pad(array, [(0, side - own) for side, own in zip(shape, array.shape, strict=True)])
+    fields = np.asarray(rows, int)
+    return Table(bits * fields.shape[1], tuple(map(packed, fields.tolist())))

@@ -8,7 +8,8 @@ from amaranth.lib import wiring
 from codifference.golden.config import LANES, Config
 from codifference.golden.core_config import identity
 from codifference.golden.network.config import NetworkConfig
-from codifference.golden.network.packets import network_registers
+from codifference.golden.network.rates import largest_grid
+from codifference.golden.network.registers import network_registers
 from codifference.golden.network.verdict import CAUSES
 from codifference.golden.network.weights import weight_layout
 from codifference.golden.registers import Register, register_map
@@ -30,6 +31,7 @@ class NetworkCore(VideoCore):
         self._network, self._verdict = config, Verdict(config)
         super().__init__(config.video, outputs=("alarm", "fault"))
         self.config: Any = config
+        self.grid = largest_grid(config)
 
     def _make_datapath(self, config: Config, slack: int) -> CellNetwork:
         return CellNetwork(self._network, slack)
@@ -47,13 +49,14 @@ class NetworkCore(VideoCore):
         """Those of `CAUSES` that can arise in this core."""
         possible = {"cut_short": self._synced, "unknown": self._network.classifies}
         possible["weights"] = bool(self.registers)
+        possible["unfit"] = bool(self._network.model.limits)
         return {name: text for name, text in CAUSES.items() if possible.get(name, True)}
 
     def faster(self) -> list[str]:
         return ["more --lanes for the same pixel rate"] * (self.config.lanes < max(LANES))
 
     def smaller(self, resource: Resource) -> list[str]:
-        trained = "a model trained with a smaller --hidden or --window"
+        trained = "a model trained with fewer or smaller layers"
         if resource == "memory":
             return ["a narrower --max-frame", trained]
         if resource == "dsp":
@@ -68,7 +71,7 @@ class NetworkCore(VideoCore):
         m = super().elaborate(platform)
         m.submodules.verdict = verdict = self._verdict
         pipeline, framer = Pipeline(m), self._framer
-        wiring.connect(m, self.datapath.judge.findings, verdict.i)
+        wiring.connect(m, self.datapath.decider.outcome, verdict.i)
         wiring.connect(m, self.datapath.load, verdict.load)
         # Late enough that the verdict has heard of one frame's size before the next frame begins.
         lag = ShortFrames.latency if self._synced else 1
@@ -79,6 +82,8 @@ class NetworkCore(VideoCore):
             self.alarm.eq(verdict.alarm),
             self.fault.eq(verdict.fault),
         ]
+        if self.datapath.fitness:
+            m.d.comb += self.datapath.fitness.by_rows.eq(verdict.by_rows)
         if self._synced:
             self._watch_sizes(m)
         if self.registers:
@@ -102,7 +107,7 @@ class NetworkCore(VideoCore):
     def _wire_loader(self, m: Module) -> None:
         layout, file, load = weight_layout(self._network), self._file, self.datapath.load
         m.submodules.loader = loader = Loader(layout)
-        word, threshold, judge = file["weight_data"], file["threshold"], self.datapath.judge
+        word, threshold, decider = file["weight_data"], file["threshold"], self.datapath.decider
         m.d.comb += [
             loader.start.eq(file["weight_index"].written),
             loader.i.valid.eq(word.written),
@@ -113,13 +118,13 @@ class NetworkCore(VideoCore):
                 load.valid & (load.payload.index == layout.tables["threshold"].base)
             ),
             threshold.preset.eq(load.payload.word),
-            judge.threshold.eq(threshold.word),
-            judge.loaded.eq(loader.loaded),
+            decider.threshold.eq(threshold.word),
+            decider.loaded.eq(loader.loaded),
             self._verdict.loaded.eq(loader.loaded),
         ]
 
     def _wire_results(self, m: Module) -> None:
-        file, decision, verdict = self._file, self.datapath.judge.decision, self._verdict
+        file, decision, verdict = self._file, self.datapath.decider.decision, self._verdict
         fields = file["decision"].fields | file["decision_place"].fields
         m.d.comb += [field.eq(decision[name]) for name, field in fields.items()]
         m.d.comb += file["decision_score"].fields["value"].eq(decision.best)

@@ -5,76 +5,100 @@ from amaranth.lib import wiring
 
 from codifference.golden.network.config import NetworkConfig
 from codifference.golden.network.packets import network_packet
-from codifference.golden.network.plan import cell_budget
-from codifference.golden.schedule import ceil_div
+from codifference.golden.network.plan import network_plan
 from codifference.rtl.blocks.fifo import flow
-from codifference.rtl.network.hidden import HiddenLayer
-from codifference.rtl.network.judge import Judge
+from codifference.rtl.network.decision import DecisionStage
+from codifference.rtl.network.engine import Engine
+from codifference.rtl.network.first_layer import FirstLayer
+from codifference.rtl.network.fitness import Fitness
+from codifference.rtl.network.rounds import ROWS_AHEAD, Rounds, row_delays
 from codifference.rtl.network.scaled_cells import network_cells
 from codifference.rtl.network.tables import LOAD
-from codifference.rtl.network.window import OutputWindow
+from codifference.rtl.network.timing import Timing
 from codifference.rtl.video.datapath import Datapath
 from codifference.support.sizes import Size
 
-# From one row's last step to the first of the row that waited for its slot, without the layers.
-_ROW_CHANGE_CLOCKS = 8
-
 
 class CellNetwork(Datapath):
-    """scaler → cells → coordinates → hidden layer → output window → judge
+    """scaler → cells → coordinates → first layer → engine → decision
 
-    A frame's last rows are scored after its last pixel, and `pause` is the time that takes. The
-    words of `load` replace weights.
+    A frame's last rows are scored after its last pixel, and that must be done by the time that the
+    next frame's cells can wait no longer. The words of `load` replace weights.
     """
 
     def __init__(self, config: NetworkConfig, slack: int) -> None:
-        self._config, video = config, config.video
+        video, plan = config.video, network_plan(config)
         self._cells = network_cells(config, slack)
-        self._hidden, self._window = HiddenLayer(config), OutputWindow(config)
-        self.judge = Judge(config)
+        self._first, self._engine = first, engine = FirstLayer(config), Engine(config)
+        self.decider = decider = DecisionStage(config)
+        rows = ROWS_AHEAD + row_delays(config.model.layers)[-1] + decider.credits + 2
+        self.fitness = Fitness(config, rows) if config.model.limits else None
         self.load = flow(LOAD).create(path=("load",))
 
-        self.cell_clocks = max(self._cells.cell_clocks, self._hidden.clocks, self.judge.clocks)
-        self._row_change = self._hidden.lag + _ROW_CHANGE_CLOCKS
-        columns = ceil_div(self._row_change, cell_budget(config.described) - self.judge.clocks)
-        self.full_rate_width = max(self._cells.full_rate_width, columns * video.cell.width)
+        stages = [*(stage.fold.clocks for stage in plan.stages[:-1]), decider.clocks]
+        self._timing = Timing(
+            config,
+            describing=self._cells.cell_clocks,
+            first_layer=first.interval,
+            first_layer_lag=first.lag + 4,
+            stages=tuple(
+                clocks + plan.single_port * stage.words
+                for clocks, stage in zip(stages, plan.stages, strict=True)
+            ),
+            stage_change=engine.stage_change,
+            round_change=Rounds.round_clocks,
+            summary=2 * decider.latency,
+        )
+        scoring = sum(self._timing.stages)
+        self.cell_clocks = max(self._cells.cell_clocks, first.interval, scoring)
+        self.full_rate_width = max(self._cells.full_rate_width, self._timing.full_rate_width)
         self.blanking_rule = (
             f"{self._cells.blanking_rule} Its last rows of cells are then scored, which takes "
-            f"{self.judge.clocks} clocks a cell."
+            f"{scoring} clocks a cell."
         )
         super().__init__(video, network_packet(config))
 
     def pause(self, size: Size) -> int:
         """Idle clocks needed after each frame."""
-        return self._cells.pause(size) + self._last_rows(size, spare=1)
+        return self._pause(size, 0, 0)
 
     def credit(self, size: Size, between_lines: int, porch: int) -> int:
-        return self._cells.credit(size, between_lines, porch)
+        return self.pause(size) - self._pause(size, between_lines, porch)
+
+    def _pause(self, size: Size, between_lines: int, porch: int) -> int:
+        cells, ending = self._cells, self._timing.ending(size, between_lines, porch)
+        scoring = cells.pause(size) + ending.done - self._timing.head_start(size, between_lines)
+        describing = max(0, cells.pause(size) - cells.credit(size, between_lines, porch))
+        # In line order, the last line waits for as long as its cells have nowhere to go.
+        return max(scoring, describing + ending.last_strip * self.config.line_order)
 
     def latency(self, size: Size) -> int:
         """The most clocks from a frame's last beat to that of its summary, if never stalled."""
-        front = self._cells.latency(size) + self._hidden.latency
-        return front + self._last_rows(size, spare=2)
-
-    def _last_rows(self, size: Size, spare: int) -> int:
-        """Clocks to score the rows that reach the frame's last one, and `spare` more."""
-        cell, window = self._config.video.cell, self._config.model.layers.window
-        rows = min(size.height // cell.height, window.height // 2 + spare)
-        row = size.width // cell.width * self.judge.clocks + self._row_change
-        return rows * row + 2 * (self._hidden.clocks + self.judge.latency) + self._row_change
+        front = self._cells.latency(size) + self._first.latency
+        return front + self._timing.ending(size).done
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.cells = cells = self._cells
-        m.submodules.hidden = hidden = self._hidden
-        m.submodules.window = window = self._window
-        m.submodules.judge = judge = self.judge
+        m.submodules.first_layer = first = self._first
+        m.submodules.engine = engine = self._engine
+        m.submodules.decider = decider = self.decider
         wiring.connect(m, wiring.flipped(self.i), cells.i)
-        wiring.connect(m, cells.o, hidden.i)
-        wiring.connect(m, hidden.o, window.i)
-        wiring.connect(m, window.o, judge.i)
-        wiring.connect(m, judge.o, wiring.flipped(self.o))
-        for block in (hidden, window):
+        wiring.connect(m, cells.o, first.i)
+        wiring.connect(m, first.o, engine.i)
+        wiring.connect(m, engine.o, decider.i)
+        wiring.connect(m, decider.o, wiring.flipped(self.o))
+        for block in (first, engine):
             wiring.connect(m, self.load, block.load)
         m.d.comb += self.room.eq(cells.room)
+        if fitness := self.fitness:
+            m.submodules.fitness = fitness
+            wiring.connect(m, first.inputs, fitness.i)
+            wiring.connect(m, self.load, fitness.load)
+            m.d.comb += [
+                fitness.open.eq(engine.o.open),
+                fitness.row_done.eq(decider.outcome.cell & decider.outcome.row_end),
+                decider.unfit.eq(fitness.unfit),
+                decider.unfit_row.eq(fitness.unfit_row),
+            ]
         return m

@@ -32,6 +32,52 @@ def loops(m: Module, step: Value, /, **ranges: range) -> list[Loop]:
     return nest
 
 
+class Stages:
+    """Constants and loops that differ from one `stage` to the next.
+
+    A constant follows the stage by a clock. The loops then need a `restart`, with no step.
+    """
+
+    def __init__(self, m: Module, stage: Value, restart: Value) -> None:
+        self._m, self._stage, self._restart = m, stage, restart
+
+    def constant(self, values: Sequence[int]) -> Value:
+        if len(set(values)) == 1:
+            return Const(values[0])
+        chosen: Value = Pipeline(self._m).delay(look_up(self._stage, values), 1, "of_stage")
+        return chosen
+
+    def loops(self, step: Value, /, **ranges: Sequence[range]) -> list[Loop]:
+        """As the function `loops`, with a range for each stage."""
+        nest: list[Loop] = []
+        inner: Value = Const(1)
+        for name, each in ranges.items():
+            if len(set(each)) == 1:
+                ((index, at_end),) = loops(self._m, step & inner, **{name: each[0]})
+            else:
+                index, at_end = self._loop(step & inner, name, each)
+            inner = inner & at_end
+            nest.append(Loop(index, inner))
+        return nest
+
+    def _loop(self, step: Value, name: str, ranges: Sequence[range]) -> Loop:
+        m, first = self._m, self.constant([values[0] for values in ranges])
+        if all(len(values) == 1 for values in ranges):
+            return Loop(first, Const(1))
+        index = Signal(range(max(values[-1] for values in ranges) + 1), name=name)
+        at_end = Signal(name=f"{name}_at_end")
+        single = self.constant([int(len(values) == 1) for values in ranges])
+        last_but_one = self.constant([values[-2:][0] for values in ranges])
+        # Only a step depends on the inner loops, so only the enable has to wait for them.
+        over = self._restart | at_end
+        with m.If(self._restart | step):
+            m.d.sync += [
+                index.eq(Mux(over, first, index + ranges[0].step)),
+                at_end.eq(Mux(over, single, index == last_but_one)),
+            ]
+        return Loop(index, at_end)
+
+
 def burst(m: Module, start: Value, clocks: int, name: str) -> tuple[Value, Loop]:
     """High for `clocks` after each `start`, with their count. It can start again in the last."""
     running = Signal(name=f"{name}_running")

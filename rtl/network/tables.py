@@ -35,7 +35,7 @@ class Store(wiring.Component):
         table = self._table
         if self._loadable:
             row: Value = Cat(self._part(m, k) for k in range(-(-table.bits // WORD_BITS)))
-        elif len(table.rows) == 1:
+        elif len(set(table.rows)) == 1:
             row = Const(table.rows[0], table.bits)
         else:
             row = rom(m, "rows", table.bits, table.rows, self.address, self.enable)

@@ -5,12 +5,13 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from codifference.golden.network.config import NetworkConfig
+from codifference.golden.network.rates import largest_grid
 from codifference.golden.network.verdict import CAUSES
 from codifference.golden.network.weights import weight_layout
 from codifference.rtl.blocks.fifo import flow
 from codifference.rtl.blocks.pipeline import Pipeline, at_most, choose, select
 from codifference.rtl.camera.control import frames_in_flight
-from codifference.rtl.network.judge import findings_signature
+from codifference.rtl.network.decision import outcome_signature
 from codifference.rtl.network.tables import LOAD, Store
 from codifference.rtl.network.watchdog import Watchdog
 
@@ -25,14 +26,15 @@ class Verdict(wiring.Component):
     was cut short. `broken` pulses for any fault in the input. What it stands for may never give a
     summary, so `fault` rises at once, and only a frame that begins later can lower it.
 
-    Both pins come straight from registers. `row_judged` pulses when a row has set them.
+    Both pins come straight from registers. `row_judged` pulses when a row has set them, which
+    happens while the frame in hand goes `by_rows`.
     """
 
     def __init__(self, config: NetworkConfig) -> None:
         self._config = config
         super().__init__(
             {
-                "i": In(findings_signature(config)),
+                "i": In(outcome_signature(config)),
                 **dict.fromkeys(["began", "short", "broken", "endless"], In(1)),
                 "load": In(flow(LOAD)),
                 "loaded": In(1, init=1),
@@ -40,6 +42,7 @@ class Verdict(wiring.Component):
                 "fault": Out(1),
                 "causes": Out(data.StructLayout(dict.fromkeys(CAUSES, 1))),
                 "row_judged": Out(1),
+                "by_rows": Out(1),
             }
         )
 
@@ -50,7 +53,8 @@ class Verdict(wiring.Component):
         concluded = pipeline.strobe(i.summary, 1, "concluded")
         in_flight = frames_in_flight(m, self.began, concluded)
         by_rows = pipeline.strobe(self.endless & (in_flight == 1), 1, "by_rows")
-        row_done = pipeline.strobe(i.cell & i.row_end & by_rows, 2, "row_done")
+        row_ending = pipeline.strobe(i.cell & i.row_end & by_rows, 1, "row_ending")
+        row_done = pipeline.strobe(row_ending, 1, "row_done")
         now = i.summary | row_done
 
         # A scale may be too small for a cell, as long as another is not.
@@ -58,38 +62,42 @@ class Verdict(wiring.Component):
         with m.If(now):
             m.d.sync += had_cells.eq(Cat(~i.empty & ~i.damaged, had_cells))
         m.d.comb += i.cut_short.eq(self._cut_short(m, in_flight))
-        judged, sudden = (Signal.like(self.causes, name=name) for name in ("judged", "sudden"))
+        judged, immediate = (
+            Signal.like(self.causes, name=name) for name in ("judged", "immediate")
+        )
         # These stand for some clocks before they are needed.
         m.d.sync += [
             judged.damaged.eq(i.damaged | self._overtaken(m, in_flight, concluded)),
             judged.empty.eq(i.empty & ~had_cells[:-1].any()),
             judged.cut_short.eq(i.cut_short),
             judged.unknown.eq(self._mostly_unknown(m, now)),
+            judged.unfit.eq(Mux(row_ending, pipeline.delay(i.unfit_row, 1, "unfit_row"), i.unfit)),
         ]
         m.d.comb += [
-            sudden.damaged.eq(self.broken),
-            sudden.weights.eq(~self.loaded),
-            sudden.silent.eq(watchdog.expired & ~now),
+            immediate.damaged.eq(self.broken),
+            immediate.weights.eq(~self.loaded),
+            immediate.silent.eq(watchdog.expired & ~now),
         ]
         sound = ~judged.as_value().any()
 
         # A bit for each scale. A fault stands until a whole round of them has been sound.
-        doubts, found = (
-            Signal(scales, init=(1 << scales) - 1, name="doubts"),
+        faults, found = (
+            Signal(scales, init=(1 << scales) - 1, name="faults"),
             Signal(scales, name="found"),
         )
-        doubts_next = choose(now, choose(sound, Cat(0, doubts[:-1]), ~Const(0, scales)), doubts)
-        doubts_next |= sudden.as_value().any().replicate(scales)
+        faults_next = choose(now, choose(sound, Cat(0, faults[:-1]), ~Const(0, scales)), faults)
+        faults_next |= immediate.as_value().any().replicate(scales)
         found_next = choose(now & ~i.damaged, Cat(self._alarming(m, row_done), found[:-1]), found)
         m.d.sync += [
-            doubts.eq(doubts_next),
+            faults.eq(faults_next),
             found.eq(found_next),
-            self.alarm.eq(found_next.any() | (doubts_next[-1] & self._config.fails_safe)),
-            self.causes.eq(Mux(now, judged, self.causes) | sudden.as_value()),
+            self.alarm.eq(found_next.any() | (faults_next[-1] & self._config.fails_safe)),
+            self.causes.eq(Mux(now, judged, self.causes) | immediate.as_value()),
             self.row_judged.eq(row_done),
         ]
         m.d.comb += [
-            self.fault.eq(doubts[-1]),
+            self.fault.eq(faults[-1]),
+            self.by_rows.eq(by_rows),
             watchdog.tick.eq(now),
             # An endless frame's summary comes on the heels of its last row.
             watchdog.typical.eq(sound & (row_done | ~by_rows)),
@@ -98,13 +106,31 @@ class Verdict(wiring.Component):
         return m
 
     def _alarming(self, m: Module, row_done: Value) -> Value:
-        """Whether a cell of an alarm class has fired: in this row if it is done, or this frame."""
-        i, table = self.i, weight_layout(self._config).tables.get("alarm_classes")
+        """Whether enough alarm cells have fired: in this row if it is done, or in this frame."""
+        i, tables = self.i, weight_layout(self._config).tables
+
+        def stored(name: str) -> Value:
+            m.submodules[name] = store = Store(tables[name], self._config.video.registers)
+            wiring.connect(m, wiring.flipped(self.load), store.load)
+            row: Value = store.row
+            return row
+
         hit = i.cell & i.fired
-        if table:
-            m.submodules.alarm_classes = classes = Store(table, self._config.video.registers)
-            wiring.connect(m, wiring.flipped(self.load), classes.load)
-            hit &= Pipeline(m).delay(select(i.label, list(classes.row)), 1, "named")
+        if "alarm_classes" in tables:
+            hit &= Pipeline(m).delay(select(i.label, list(stored("alarm_classes"))), 1, "named")
+        if "least_cells" in tables:
+            least = stored("least_cells")
+            bits = (
+                len(least)
+                if self._config.video.registers
+                else self._config.model.least_cells.bit_length() + 1
+            )
+            missing = Signal(signed(bits), name="missing")
+            with m.If(row_done | (i.empty & ~i.cell)):
+                m.d.sync += missing.eq(least)
+            with m.Elif(hit & ~missing[-1]):
+                m.d.sync += missing.eq(missing - 1)
+            hit &= missing[-1]
         in_row, in_frame = Signal(name="found_in_row"), Signal(name="found_in_frame")
         m.d.sync += [
             in_row.eq((in_row | hit) & ~row_done & ~i.summary),
@@ -114,10 +140,9 @@ class Verdict(wiring.Component):
 
     def _mostly_unknown(self, m: Module, now: Value) -> Value:
         """Whether fewer of a classifier's cells have fired than have not."""
-        video = self._config.video
         if not self._config.classifies:
             return Const(0)
-        cells = video.max_frame.pixels // video.cell.pixels
+        cells = largest_grid(self._config).pixels
         balance = Signal(signed(cells.bit_length() + 1))
         with m.If(now):
             m.d.sync += balance.eq(0)

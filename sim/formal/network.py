@@ -8,23 +8,23 @@ from amaranth.hdl import Mux, Signal, Value
 from codifference.golden.network.config import NetworkConfig
 from codifference.golden.network.plan import network_plan
 from codifference.rtl.export import Design
-from codifference.rtl.network.hidden import HiddenLayer
-from codifference.rtl.network.judge import Judge
+from codifference.rtl.network.decision import DecisionStage
+from codifference.rtl.network.first_layer import FirstLayer
 from codifference.sim.formal.checker import ALL_STATES, RAMS, Monitor
 from codifference.sim.formal.streams import stream_rules
 
 
 def output_rules(design: Design) -> Monitor:
-    """`stream_rules`, whenever the judge may start a packet: a real one is too far off to cover."""
+    """`stream_rules`, whenever a packet may start: a real one is too far off to cover."""
     monitor = stream_rules(design)
-    monitor.forget += ("w:*.judge.sending",)
+    monitor.forget += ("w:*.decider.sending",)
     return monitor
 
 
 def coordinate_slots(config: NetworkConfig) -> Monitor:
     """A cell's coordinates are given a slot only if one is free, whatever packets come."""
     monitor = Monitor(forget=(RAMS,), prover=ALL_STATES)
-    monitor.m.submodules.hidden = hidden = HiddenLayer(config)
+    monitor.m.submodules.hidden = hidden = FirstLayer(config)
     monitor.m.d.comb += [
         hidden.i.valid.eq(monitor.free()),
         hidden.i.payload.eq(monitor.free(hidden.i.payload.shape().size)),
@@ -36,27 +36,30 @@ def coordinate_slots(config: NetworkConfig) -> Monitor:
     return monitor
 
 
-def judged_cells(config: NetworkConfig) -> Monitor:
-    """No more cells wait than the judge can hold, whenever scores come and the output stalls."""
-    monitor, plan = Monitor(forget=(RAMS, "w:judge.fired"), prover=ALL_STATES), network_plan(config)
+def cells_under_way(config: NetworkConfig) -> Monitor:
+    """No more cells wait than there are credits, whenever scores come and the output stalls."""
+    monitor, plan = (
+        Monitor(forget=(RAMS, "w:decider.fired"), prover=ALL_STATES),
+        network_plan(config),
+    )
     m = monitor.m
-    m.submodules.judge = judge = Judge(config)
-    # The window begins a cell in a clock after there was room, and then owes a score each pass.
-    owed = Signal(range((judge.credits + 1) * plan.output.passes + 1))
-    scores, begun = judge.i.scores.valid, judge.i.begun
+    m.submodules.decider = decider = DecisionStage(config)
+    # The engine begins a cell in a clock after there was room, and then owes a score each pass.
+    owed = Signal(range((decider.credits + 1) * plan.output.passes + 1))
+    scores, begun = decider.i.scores.valid, decider.i.begun
     m.d.sync += [
-        begun.eq(monitor.free() & judge.i.room & ~begun),
+        begun.eq(monitor.free() & decider.i.room & ~begun),
         owed.eq(owed + Mux(begun, plan.output.passes, 0) - scores),
     ]
     m.d.comb += [
         scores.eq(monitor.free() & owed.any()),
-        judge.i.finished.eq(monitor.free()),
-        judge.o.ready.eq(monitor.free()),
+        decider.i.finished.eq(monitor.free()),
+        decider.o.ready.eq(monitor.free()),
     ]
     monitor.never(
-        "no overflow", _count(monitor, begun, judge.released, judge.credits) > judge.credits
+        "no overflow", _count(monitor, begun, decider.released, decider.credits) > decider.credits
     )
-    monitor.cover("a cell leaves", judge.released)
+    monitor.cover("a cell leaves", decider.released)
     return monitor
 
 

@@ -13,7 +13,8 @@ from codifference.sim.trial import Rig
 from codifference.support.sizes import Size
 
 # The shape that training gives a defect model, which sets the blanking.
-DEFECTS = random_network(Config(core="video"), hidden=16, window=3)
+VIDEO = Config(core="video", means="running", edge_cells=True)
+DEFECTS = random_network(VIDEO, middle=[(16, 3)] * 2, limits=True)
 
 
 def scene_of(config, timing, frames):
@@ -29,8 +30,7 @@ def test_the_rule_allows_real_timing_at_a_pixel_a_clock(sensor, tuning):
     timing = SENSORS[sensor]
     config = DEFECTS.core_config(input="parallel", max_frame=timing.size, tuning=tuning)
     scene = scene_of(config, timing, 2)
-    # Vertical blanking alone would not do.
-    assert timing.vsync + timing.after_vsync < scene.core.pause(timing.size)
+    assert scene.core.pause(timing.size, timing.between_lines) < scene.core.pause(timing.size)
     assert keeps_up(scene.core, timing.size, timing)
     scene.run(Traffic(pclk_period=1))
 

@@ -37,7 +37,7 @@ CONFIGS = {
     "covariance": VIDEO.replace(operator="covariance"),
     "coordinates": VIDEO.replace(output="coordinates"),
     "network": NetworkConfig.of(
-        random_network(GREY, "boxes", hidden=2, scales=[Fraction(1), Fraction(3, 4)]),
+        random_network(GREY, "boxes", hidden=2, classes=2, scales=[Fraction(1), Fraction(3, 4)]),
         registers=True,
     ),
 }
@@ -202,7 +202,7 @@ def test_network_header_places_boxes_in_the_frame(folder):
     body = """const block_box b = block_place(&p);
         if (!(p.status & BLOCK_STATUS_SUMMARY))
             printf("%g %g %g %g %d\\n", b.x, b.y, b.width, b.height,
-                p.scores[0] >= BLOCK_THRESHOLD);"""
+                p.scores[p.label] >= BLOCK_THRESHOLD);"""
     cells = [frame.cells for frame in decode_frames(config, data)]
     wanted = np.vstack([np.column_stack([each.boxes, each.fired]) for each in cells])
     np.testing.assert_allclose(np.loadtxt(run_c(folder, body, data)), wanted, 1e-5)

@@ -1,5 +1,6 @@
 import csv
 from fractions import Fraction
+from itertools import product
 
 import numpy as np
 import pytest
@@ -10,11 +11,12 @@ from codifference.golden.config import Config
 from codifference.golden.network.cells import cell_coordinates
 from codifference.golden.network.config import NetworkConfig
 from codifference.golden.network.decisions import decode_frames
-from codifference.golden.network.plan import cell_budget, network_plan
+from codifference.golden.network.plan import network_plan
+from codifference.golden.network.rates import cell_budget
 from codifference.golden.network.weights import weight_image, weight_layout
 from codifference.rtl.cores import generate_design
 from codifference.sim.formal.checker import Conclusion
-from codifference.sim.formal.network import coordinate_slots, judged_cells
+from codifference.sim.formal.network import cells_under_way, coordinate_slots
 from codifference.sim.harnesses.kinds import benches_for
 from codifference.sim.harnesses.network.benches import first_cells, grid_shapes
 from codifference.sim.harnesses.network.loads import other_weights
@@ -29,16 +31,23 @@ SCALES = [Fraction(step, 128) for step in (128, 102, 51, 20)]
 
 # One product a clock, a single-port store, and no queue.
 DEFECTS = random_network(SMALL, hidden=3).core_config(tuning="ice40")
-# The scaler, copies of the store, events and loading.
-BOXES = random_network(SMALL, "boxes", hidden=4, window="5x3", scales=SCALES).core_config(
-    lanes=4, registers=True, events=True, tuning="ecp5"
-)
+# The scaler, copies of the line buffers, events, loading, and classes beside a box's edges.
+BOXES = random_network(
+    SMALL, "boxes", hidden=4, middle=[(2, "1x3")], window="5x3", classes=3, scales=SCALES
+).core_config(lanes=4, registers=True, events=True, tuning="ecp5", alarm="class 1")
 # Several passes, with filling, and a contest of classes.
 CLASSES = random_network(
     SMALL.replace(features="i,ix,iy", operator="covariance"), "classes", hidden=5, classes=7
 ).core_config(lanes=2)
 COORDINATES = SMALL.replace(output="coordinates", lanes=8, max_frame="2100x20", fraction_bits=3)
-RUNNING = random_network(SMALL.replace(means="running", max_frame="200x80"), hidden=3).core_config()
+# Layers of unlike shapes in single-port RAMs, with edge cells, limits and a least count.
+RUNNING = random_network(
+    SMALL.replace(means="running", max_frame="200x80", edge_cells=True),
+    hidden=3,
+    middle=[(5, "3x1"), (2, "1x5"), (1, 1)],
+    limits=True,
+    least_cells=3,
+).core_config(tuning="ice40")
 CORES = {"defects": DEFECTS, "boxes": BOXES, "classes": CLASSES, "coordinates": COORDINATES}
 CORES["running"] = RUNNING
 # The size's byte has a beat to itself, and `n` shares one with the sums.
@@ -62,7 +71,7 @@ def test_nothing_multiplies():
     assert multipliers(generate_design(BOXES)) == 0
 
 
-@pytest.mark.parametrize("proof", [coordinate_slots, judged_cells])
+@pytest.mark.parametrize("proof", [coordinate_slots, cells_under_way])
 def test_nothing_overflows(proof):
     verdicts = [result.verdict for result in proof(CLASSES).check()]
     assert verdicts == [Conclusion.PROVED, Conclusion.COVERED]
@@ -100,7 +109,7 @@ def test_events_are_the_models_boxes_at_each_scale():
         scores = model.scores(PICTURE, frame.scale)
         boxes = model.boxes(scores, frame.scale)
         np.testing.assert_allclose(frame.cells.boxes, boxes[model.fired(scores)])
-        assert frame.best.scores[:, 0].tolist() == [scores[..., 0].max()]
+        assert model.deciding(frame.best.scores).tolist() == [scores[..., :3].max()]
 
 
 @pytest.mark.parametrize("name", ["coordinates", "edges"])
@@ -128,13 +137,25 @@ def test_the_checksum_says_which_models_a_core_can_load():
     assert weight_layout(fewer).checksum != weight_layout(BOXES).checksum
 
 
-@pytest.mark.parametrize("lanes", [1, 2, 4, 8, 16])
-def test_the_adders_follow_the_rate(lanes):
-    config = random_network(Config(core="video")).core_config(lanes=lanes)
-    plan, budget = network_plan(config), cell_budget(config.video)
-    assert max(plan.hidden.clocks, plan.window_clocks) < budget
-    needed = (20 * 16 + 9 * 16) / budget
-    assert needed <= plan.hidden.products + plan.output.products < 2 * needed
+@pytest.mark.parametrize(("lanes", "depth"), [*product([1, 2, 4, 8], [2, 4]), (16, 2)])
+def test_the_adders_follow_the_rate(lanes, depth):
+    middle = [(16, 3)] * (depth - 2)
+    config = random_network(Config(core="video"), middle=middle).core_config(lanes=lanes)
+    plan, budget = network_plan(config), cell_budget(config)
+    assert max(plan.first.clocks, plan.hidden_clocks + plan.output.clocks) < budget
+    needed = config.model.layers.weight_count / budget
+    assert needed <= plan.products < 2 * needed
+
+
+def test_a_slow_camera_and_a_small_scale_leave_more_clocks():
+    model = random_network(SMALL, scales=[Fraction(1, 2), Fraction(1, 4)])
+    assert cell_budget(model.core_config(clocks_per_pixel=4)) == 16 * 16 * 4
+
+
+def test_a_network_too_deep_for_its_cells_is_refused():
+    model = random_network(SMALL, hidden=1, middle=[(1, 1)] * 3)
+    with pytest.raises(InputError, match="5 layers cannot keep up with a cell every 8 clocks"):
+        model.core_config(lanes=8)
 
 
 @pytest.mark.parametrize(

@@ -9,8 +9,8 @@ from codifference.rtl.blocks.fifo import Fifo
 from codifference.rtl.cores import build_core, generate_design
 from codifference.rtl.descriptor.packer import Packer
 from codifference.rtl.export import export
-from codifference.rtl.network.hidden import HiddenLayer
-from codifference.rtl.network.judge import Judge
+from codifference.rtl.network.decision import DecisionStage
+from codifference.rtl.network.first_layer import FirstLayer
 from codifference.rtl.region import sums as region_sums
 from codifference.rtl.region.core import RegionCore
 from codifference.rtl.video.cell_order.pages import PagePool
@@ -22,7 +22,7 @@ from codifference.sim.formal import pages
 from codifference.sim.formal.buffers import moments_in_step, queue_bounds, queue_order, slot_bounds
 from codifference.sim.formal.checker import ALL_STATES, IC3, Conclusion, Monitor
 from codifference.sim.formal.formula import back_to_back, one_region
-from codifference.sim.formal.network import coordinate_slots, judged_cells
+from codifference.sim.formal.network import cells_under_way, coordinate_slots
 from codifference.sim.formal.streams import stream_rules
 from codifference.sim.harnesses.kinds import harness_for
 from codifference.sim.harnesses.network.models import random_network
@@ -200,8 +200,8 @@ def test_the_formula_catches_a_rounded_mean(proof, monkeypatch):
 @pytest.mark.parametrize(
     ("proof", "block", "fault"),
     [
-        (coordinate_slots, HiddenLayer, lambda hidden, _: hidden.kept.eq(1)),
-        (judged_cells, Judge, lambda judge, _: judge.i.room.eq(1)),
+        (coordinate_slots, FirstLayer, lambda hidden, _: hidden.kept.eq(1)),
+        (cells_under_way, DecisionStage, lambda decider, _: decider.i.room.eq(1)),
     ],
 )
 def test_the_networks_bounds_catch_a_store_that_is_overfilled(plant, proof, block, fault):

@@ -17,24 +17,28 @@ from codifference.sim.chance import hashed_noise
 from codifference.sim.harnesses.camera.scene import Scene, line_ends
 from codifference.sim.harnesses.kinds import benches_for
 from codifference.sim.harnesses.network import pins
+from codifference.sim.harnesses.network.examples import example_frames
 from codifference.sim.harnesses.network.models import random_network
-from codifference.sim.harnesses.network.telling import telling_frames
 from codifference.sim.trial import Rig
 from codifference.support.errors import CheckError, InputError
 
 SMALL = Config(core="video", features="i", cell="8x8", max_frame="32x24")
 
 
-def brightness_network(task="defects", classes=1):
+def brightness_network(task="defects", classes=1, **fields):
     """A cell's first score is how far its own mean is over about 100. Others are the reverse."""
     model = random_network(SMALL, task, hidden=1, window=1, classes=classes)
     signs = np.array([1] + [-1] * (model.layers.outputs - 1))
     first = Layer(np.array([[[[0, 1]]]]), np.array([0]))
     layers = Layers((first, Layer(signs.reshape(-1, 1, 1, 1), -42 * signs)))
-    return model.replace(layers=layers, threshold=5)
+    return model.replace(layers=layers, threshold=5, **fields)
 
 
-STATION = brightness_network().core_config(input="parallel", pixel_format="yuyv", registers=True)
+# From a level of 20 to one of 251.
+LIMITS = {"brightness": (6, 63)}
+STATION = brightness_network(limits=LIMITS).core_config(
+    input="parallel", pixel_format="yuyv", registers=True
+)
 SORTER = brightness_network("classes", 2).core_config(
     input="parallel", registers=True, crop=True, alarm="class 0"
 )
@@ -56,13 +60,36 @@ def verdicts(config, *frames):
 
 @pytest.mark.parametrize("config", [STATION, SORTER], ids=["station", "sorter"])
 def test_every_bench(config):
-    assert all(frame is not None for frame in telling_frames(config, hashed_noise))
+    assert all(frame is not None for frame in example_frames(config, hashed_noise))
     for bench in benches_for(config):
         bench(Rig(config))
 
 
 def test_good_parts_pass_and_flawed_ones_do_not():
     assert verdicts(STATION, DARK, FLAWED, DARK) == [GOOD, DEFECT, GOOD]
+
+
+def test_a_frame_is_unfit_from_the_first_step_beyond_a_limit():
+    frames = [np.full_like(DARK, level) for level in (20, 19, 251, 255)]
+    assert [STATION.model.coordinates(frame)[0, 0, 1] for frame in frames] == [6, 5, 63, 64]
+    frames[1][:, 8:] = frames[1][8:] = 20
+    frames[3][:, 8:] = frames[3][8:] = 251
+    assert verdicts(STATION, *frames) == [GOOD, FAULT, DEFECT, FAULT]
+    scene = Scene(Rig(STATION))
+    scene.trial.add(frames[0]).add(frames[1])
+    scene.check_fields("verdict", unfit=1, damaged=0)
+    assert [frame.unfit for frame in decode_frames(STATION, scene.run().data)] == [False, True]
+
+
+def test_the_alarm_waits_for_the_least_count_of_cells():
+    scene, twice = Scene(Rig(STATION)), np.maximum(FLAWED, FLAWED[:, ::-1])
+    stricter = STATION.replace(least_cells=2)
+    scene.write("weight_index")
+    scene.write_all("weight_data", weight_image(stricter))
+    scene.trial.scoreboard.run_model(stricter.model)
+    scene.trial.add(FLAWED).add(FLAWED).add(twice).add(FLAWED)
+    seen = [(change.alarm, change.fault) for change in scene.run().pins if change.summary]
+    assert seen == [GOOD, GOOD, DEFECT, GOOD]
 
 
 def test_a_sensor_larger_than_the_build_passes_nothing():
@@ -110,7 +137,8 @@ def test_an_endless_frame_raises_alarm_and_irq_while_it_lasts():
     scene.send(scene.lines(np.concatenate([DARK, FLAWED, DARK, DARK])))
     scene.check("status", busy=1)
     seen = scene.record()
-    assert [(change.alarm, change.fault) for change in seen.pins][-3:] == [GOOD, DEFECT, GOOD]
+    meanwhile = [change for change in seen.pins if change.clock <= seen.last_input]
+    assert [(change.alarm, change.fault) for change in meanwhile][-3:] == [GOOD, DEFECT, GOOD]
     assert seen.samples == ((1, True),)
 
 

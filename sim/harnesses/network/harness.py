@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from codifference.golden.config import Config
 from codifference.golden.extract import frame_size
 from codifference.golden.features import BUILT_IN, CHANNELS
-from codifference.golden.network.cells import UNSCALED
+from codifference.golden.network.cells import HALF, UNSCALED
 from codifference.golden.network.config import NetworkConfig
 from codifference.golden.network.decisions import DecidedPictures, frames_of
 from codifference.golden.network.model import MAX_SCALES, TASKS
@@ -19,7 +19,7 @@ from codifference.golden.network.weights import weight_image
 from codifference.golden.pixel_formats import Samples, as_seen
 from codifference.rtl.export import Design
 from codifference.sim.chance import Chance
-from codifference.sim.formal.network import coordinate_slots, judged_cells, output_rules
+from codifference.sim.formal.network import cells_under_way, coordinate_slots, output_rules
 from codifference.sim.harnesses.camera import script
 from codifference.sim.harnesses.descriptor import random_arithmetic, random_datapath
 from codifference.sim.harnesses.frames import FrameHarness, random_camera
@@ -31,9 +31,9 @@ from codifference.sim.harnesses.network.benches import (
     held_output,
     network_rate,
 )
+from codifference.sim.harnesses.network.examples import example_frames
 from codifference.sim.harnesses.network.models import random_network
 from codifference.sim.harnesses.network.scoreboard import NetworkScoreboard
-from codifference.sim.harnesses.network.telling import telling_frames
 from codifference.sim.harnesses.video import faults
 from codifference.sim.harnesses.video.benches import (
     corner_cases,
@@ -62,6 +62,8 @@ class NetworkHarness(FrameHarness):
         self.round = len(config.model.scales)
         if self.synced:
             self.long_benches += (pins.short_frames,)
+        if config.model.limits:
+            self.long_benches += (pins.unfit_frames,)
         if config.video.registers:
             self.long_benches += (loads.new_weights, loads.wrong_loads, loads.reset_and_loads)
             self.long_benches += (pins.verdict_register, pins.endless_verdicts)
@@ -105,7 +107,7 @@ class NetworkHarness(FrameHarness):
         return [
             Proof("stream rules", lambda: output_rules(design)),
             Proof("coordinates' slots", lambda: coordinate_slots(self.config)),
-            Proof("cells under way", lambda: judged_cells(self.config)),
+            Proof("cells under way", lambda: cells_under_way(self.config)),
         ]
 
     def add_vectors(self, trial: Trial, noise: Noise) -> None:
@@ -118,7 +120,7 @@ class NetworkHarness(FrameHarness):
             steps.append(script.write(registers["weight_index"]))
             image = weight_image(self.config)
             steps += [script.write(registers["weight_data"], value=word) for word in image]
-        good, alarming = telling_frames(self.config, noise)
+        good, alarming = example_frames(self.config, noise)
         pictures = [picture for picture in (good, good, alarming, good) if picture is not None]
         if pictures and self.one_size:
             size = frame_size(pictures[0])._asdict()
@@ -150,6 +152,8 @@ class NetworkHarness(FrameHarness):
         if chance.random() < (0.8 if task == "boxes" else 0.1):
             count = chance.spread(1, MAX_SCALES)
             scales = [Fraction(WHOLE + 5 - chance.spread(5, WHOLE), WHOLE) for _ in range(count)]
+        elif chance.random() < 0.3:
+            scales = [HALF]
         names = [name for name in BUILT_IN if scales == [UNSCALED] or name not in CHANNELS]
         features = chance.sample(names, chance.between(1, max(1, min(4, 8 // lanes))))
         cell = (max(lanes, chance.spread(8, 24) // lanes * lanes), chance.spread(8, 24))
@@ -159,14 +163,29 @@ class NetworkHarness(FrameHarness):
         fields |= {"max_frame": tuple(map(max, sides, least))}
         video = Config.of(**random_camera(chance, fields | random_arithmetic(chance, features, 12)))
         video = random_datapath(chance, video)
-        side = 2 if lanes > 2 else 4
+        if chance.random() < 0.4 and not video.needs_size:
+            video = video.replace(edge_cells=True)
+        # Each layer takes two clocks of a cell's, and the last one five.
+        depth = min(chance.choice([2, 2, 3, 4, 6]), 2 + video.cell.pixels // lanes // 12)
+        side = 2 if lanes > 2 or depth > 2 else 4
+        shapes = [
+            (
+                chance.spread(1, max(3, 48 // depth // lanes)),
+                [2 * chance.between(0, side) + 1 for _ in range(2)],
+            )
+            for _ in range(depth - 1)
+        ]
+        several = task == "classes" or (task == "boxes" and chance.random() < 0.5)
         model = random_network(
             video,
             task,
-            hidden=chance.spread(1, max(3, 24 // lanes)),
-            window=[2 * chance.between(0, side) + 1 for _ in range(2)],
-            classes=chance.spread(2, 9) if task == "classes" else 1,
+            hidden=shapes[0][0],
+            middle=shapes[1:],
+            window=shapes[0][1],
+            classes=chance.spread(2, 9) if several else 1,
             scales=scales,
+            limits=chance.random() < 0.5,
+            least_cells=chance.choice([1, 1, chance.spread(2, 9)]),
             seed=chance.getrandbits(32),
         )
         events = chance.random() < 0.4

@@ -16,9 +16,20 @@ from codifference.sim.trial import Rig
 def other_weights(config: NetworkConfig, seed: int) -> list[NetworkModel]:
     """Models that this core can load: a random one, and those with the largest totals each way."""
     model, layers = config.model, config.model.layers
-    shape = {"hidden": layers[0].units, "window": layers.window, "classes": len(model.classes)}
-    other = random_network(model.config, model.task, **shape, seed=seed + 1)  # type: ignore[arg-type]
-    models = [model.replace(layers=other.layers, threshold=other.threshold, floats=())]
+    first, *middle, last = layers.shapes
+    other = random_network(
+        model.config,
+        model.task,
+        hidden=first.units,
+        middle=middle,
+        window=last.window,
+        classes=len(model.classes),
+        limits=bool(model.limits),
+        least_cells=model.least_cells % 3 + 1,
+        seed=seed + 1,
+    )
+    loaded = ("layers", "threshold", "limits", "least_cells", "floats")
+    models = [model.replace(**{name: getattr(other, name) for name in loaded})]
     bias, limit = (1 << BIAS_BITS - 1) - 1, (1 << THRESHOLD_BITS - 1) - 1
     for sign in (1, -1):
         *hidden, output = (
@@ -27,7 +38,8 @@ def other_weights(config: NetworkConfig, seed: int) -> list[NetworkModel]:
         )
         hidden = [layer.replace(shift=0 if sign < 0 else 7) for layer in hidden]
         extreme = Layers((*hidden, output.replace(biases=sign * output.biases)))
-        models.append(models[0].replace(layers=extreme, threshold=sign * limit))
+        limits = dict.fromkeys(model.limits, (-128, 127 if sign > 0 else -128))
+        models.append(models[0].replace(layers=extreme, threshold=sign * limit, limits=limits))
     return models
 
 
@@ -50,7 +62,9 @@ def _expect_model(scene: Scene, model: NetworkModel) -> None:
 
 def _check_decision(scene: Scene) -> None:
     best: dict[str, Any] = scene.trial.scoreboard.last_summary
-    scene.check("decision", **{n: best[n] for n in ("label", "scale", "fired", "cut_short")})
+    scene.check(
+        "decision", **{n: best[n] for n in ("label", "scale", "fired", "cut_short", "unfit")}
+    )
     scene.check("decision_place", column=best["column"], row=best["row"])
     scene.check("decision_score", value=best[f"score_{best['label']}"] % (1 << 32))
 

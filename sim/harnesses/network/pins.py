@@ -4,22 +4,23 @@ from dataclasses import replace
 
 import numpy as np
 
+from codifference.golden.network.config import NetworkConfig
 from codifference.golden.network.verdict import SILENT_PERIODS, Pins, VerdictRule
 from codifference.golden.pixel_formats import Samples, as_seen
 from codifference.sim.beats import TLAST
 from codifference.sim.chance import hashed_noise
 from codifference.sim.harnesses.camera.scene import Scene, line_ends
-from codifference.sim.harnesses.network.telling import telling_frames
+from codifference.sim.harnesses.network.examples import example_frames
 from codifference.sim.sensor import blanking
 from codifference.sim.stimulus import Recording, Traffic
 from codifference.sim.trial import Rig, require
 from codifference.support.sizes import Size
 
 
-def _telling_scene(rig: Rig) -> tuple[Scene, list[Samples]]:
+def _example_scene(rig: Rig) -> tuple[Scene, list[Samples]]:
     """With frames that pass and frames that do not, or with noise where none is known."""
     scene = Scene(rig)
-    pictures = [each for each in telling_frames(rig.config, hashed_noise) if each is not None]
+    pictures = [each for each in example_frames(rig.config, hashed_noise) if each is not None]
     pictures = pictures or [scene.picture(rig.config.least_frame)]
     scene.size = Size(*pictures[0].shape[1::-1])
     return scene, pictures
@@ -54,7 +55,7 @@ def _require_the_rule(scene: Scene, seen: Recording) -> None:
 
 def steady_camera(rig: Rig) -> None:
     """The pins follow the frames and stand still between them, until the camera falls silent."""
-    scene, pictures = _telling_scene(rig)
+    scene, pictures = _example_scene(rig)
     for picture in (*pictures, pictures[0]):
         _add_rounds(scene, picture)
     traffic, period = _paced(scene)
@@ -77,7 +78,7 @@ def steady_camera(rig: Rig) -> None:
 
 def unseen_parts(rig: Rig) -> None:
     """After frames that pass: one with no cell, one that is broken, and one that is dropped."""
-    scene, (picture, *_) = _telling_scene(rig)
+    scene, (picture, *_) = _example_scene(rig)
     video, board = scene.config, scene.trial.scoreboard
     beats = scene.harness.beats(picture)
     _add_rounds(scene, picture)
@@ -93,7 +94,7 @@ def unseen_parts(rig: Rig) -> None:
     if scene.harness.synced or video.crop:
         return
 
-    scene, _ = _telling_scene(rig)
+    scene, _ = _example_scene(rig)
     _add_rounds(scene, picture)
     beats[0, 0] &= TLAST
     scene.send(beats)
@@ -102,9 +103,27 @@ def unseen_parts(rig: Rig) -> None:
     require(seen.pins[-1].fault and seen.pins[-1].clock < began + 32, "a dropped frame passed")
 
 
+def _spoilt(config: NetworkConfig, picture: Samples) -> list[Samples]:
+    """For a model with limits: black, white, flat and harsh frames, between good ones."""
+    top = (1 << config.video.pixel_bits) - 1
+    flat = [np.full_like(picture, level) for level in (0, top, picture.mean())]
+    harsh = (hashed_noise(picture.shape, 1) * top).astype(picture.dtype)
+    return (
+        [each for bad in (*flat, harsh) for each in (bad, picture)] if config.model.limits else []
+    )
+
+
+def unfit_frames(rig: Rig) -> None:
+    """Frames that are too dark, too bright, blurred or too harsh do not pass."""
+    scene, (picture, *_) = _example_scene(rig)
+    for each in (picture, *_spoilt(rig.config, picture)):
+        _add_rounds(scene, each)
+    _require_the_rule(scene, scene.run(_paced(scene)[0]))
+
+
 def short_frames(rig: Rig) -> None:
     """A `vsync` that comes early is a fault, until frames keep that size."""
-    scene, (picture, *_) = _telling_scene(rig)
+    scene, (picture, *_) = _example_scene(rig)
     (width, height), limit = scene.size, scene.config.max_frame
     taller = [h for h in (height + 2, height + 1) if h <= limit.height]
     sizes = [(width, h) for h in (*taller[:1], height, *taller, 3, 3, height, height, *taller)]
@@ -122,7 +141,7 @@ def short_frames(rig: Rig) -> None:
 
 def verdict_register(rig: Rig) -> None:
     """It shows the pins, and why `fault` is high. A camera that dies raises both interrupts."""
-    scene, (picture, *_) = _telling_scene(rig)
+    scene, (picture, *_) = _example_scene(rig)
     scene.check("verdict")
     _add_rounds(scene, picture)
     pins = scene.trial.scoreboard.rule.pins
@@ -141,17 +160,21 @@ def verdict_register(rig: Rig) -> None:
 
 def endless_verdicts(rig: Rig) -> None:
     """In an endless frame the pins and `irq` follow each row of cells."""
-    scene, pictures = _telling_scene(rig)
+    scene, pictures = _example_scene(rig)
     config = rig.config
     model, cell = config.model, config.video.cell
-    web = np.concatenate([picture for picture in (*pictures, pictures[0]) for _ in range(12)])
+    pictures += [pictures[0], *_spoilt(config, pictures[0])]
+    web = np.concatenate([picture for picture in pictures for _ in range(12)])
     web = web[: len(web) // cell.height * cell.height]
-    scores = model.scores(as_seen(web, scene.config), model.scales[0])
+    grid = model.coordinates(as_seen(web, scene.config), model.scales[0])
+    scores = model.scores_from(grid)
     if not scores.size:
         return
     # The last rows wait for those under them, and for the end of the frame.
     judged, rule = len(scores) - model.layers.window.height // 2 - 3, VerdictRule(config)
-    wanted = [rule.pins, *(rule.whole_frame(row[None]) for row in scores[: max(judged, 0)])]
+    wanted = [rule.pins]
+    for row in (slice(k, k + 1) for k in range(judged)):
+        wanted.append(rule.whole_frame(scores[row], unfit=bool(model.unfit(grid[row]))))
 
     scene.trial.sizes.append(scene.size)
     scene.write("control", enable=1, endless=1)

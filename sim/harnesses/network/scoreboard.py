@@ -7,7 +7,7 @@ from codifference.golden.extract import frame_size
 from codifference.golden.network.config import NetworkConfig
 from codifference.golden.network.decisions import frame_words
 from codifference.golden.network.model import NetworkModel
-from codifference.golden.network.packets import CUT_SHORT, FIRED, network_packet
+from codifference.golden.network.packets import CUT_SHORT, FIRED, UNFIT, network_packet
 from codifference.golden.network.verdict import Pins, SizeRule, VerdictRule
 from codifference.golden.pixel_formats import Samples
 from codifference.sim.scoreboard import FrameScoreboard
@@ -61,14 +61,18 @@ class NetworkScoreboard(FrameScoreboard):
         config, frame, size = self._config, len(self._damaged), frame_size(picture)
         model = config.model
         scale = frame % len(model.scales)
-        scores = model.scores(picture, model.scales[scale])
+        grid = model.coordinates(picture, model.scales[scale])
+        scores = model.scores_from(grid)
+        unfit = any(map(model.unfit, grid[:, None] if endless else [grid]))
         window = (window or size) if config.video.crop else None
         short = not endless and self._sizes.cut_short(size, window)
-        rows = frame_words(config, scores, scale, after_gap=after_gap, cut_short=short)
+        rows = frame_words(config, scores, scale, after_gap=after_gap, cut_short=short, unfit=unfit)
         summary = dict(zip(self.packet.names, rows[-1].tolist(), strict=True))
-        flags = {flag.name: bool(summary["status"] & flag.mask) for flag in (FIRED, CUT_SHORT)}
+        flags = {
+            flag.name: bool(summary["status"] & flag.mask) for flag in (FIRED, CUT_SHORT, UNFIT)
+        }
         self.last_summary = summary | flags
-        self._expect_pins(self.rule.whole_frame(scores, cut_short=short))
+        self._expect_pins(self.rule.whole_frame(scores, cut_short=short, unfit=unfit))
         self.steady &= not after_gap
         self.by_frames &= not endless
 

@@ -1,6 +1,6 @@
 """From scores to decisions: packets, and the frame's summary."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from amaranth.hdl import Const, Module, Mux, Signal, Value, signed
 from amaranth.lib import data, stream, wiring
@@ -12,35 +12,38 @@ from codifference.golden.network.packets import (
     CUT_SHORT,
     EMPTY,
     FIRED,
-    JUDGING_CLOCKS,
     SUMMARY,
+    UNFIT,
     network_packet,
+    packet_clocks,
 )
-from codifference.golden.network.plan import network_plan, window_budget
+from codifference.golden.network.plan import engine_budget, network_plan
+from codifference.golden.network.rates import cell_budget, largest_grid
+from codifference.golden.network.weights import total_bits
 from codifference.golden.packet import AFTER_GAP, DAMAGED, FIRST, LAST
 from codifference.golden.registers import SIZE_BITS
 from codifference.golden.schedule import ceil_div
 from codifference.rtl.axi import beat_layout
 from codifference.rtl.blocks.memory import ram, read, write
-from codifference.rtl.blocks.pipeline import Pipeline, data_register
+from codifference.rtl.blocks.pipeline import Pipeline, at_most, data_register
+from codifference.rtl.network.engine import engine_latency, scores_signature
 from codifference.rtl.network.stepping import any_of, loops
-from codifference.rtl.network.window import score_bits, scores_signature, window_latency
 
 
-def findings_signature(config: NetworkConfig) -> wiring.Signature:
+def outcome_signature(config: NetworkConfig) -> wiring.Signature:
     """`cell` pulses with each cell's `fired` and `row_end`, a clock after its `label` is there.
 
-    `summary` pulses in the clock before a summary's last beat is offered. `damaged`, `empty` and
-    `cut_short` are of the frame in hand.
+    `summary` pulses in the clock before a summary's last beat is offered. `damaged`, `empty`,
+    `unfit` and `cut_short` are of the frame in hand, and `unfit_row` is of the cell's row.
     """
-    levels = ("cell", "fired", "row_end", "summary", "damaged", "empty")
+    levels = ("cell", "fired", "row_end", "summary", "damaged", "empty", "unfit", "unfit_row")
     label = range(len(config.model.classes))
     return wiring.Signature(
         {**dict.fromkeys(levels, Out(1)), "label": Out(label), "cut_short": In(1)}
     )
 
 
-class Judge(wiring.Component):
+class DecisionStage(wiring.Component):
     """Holds each cell against the threshold, and ends each frame with a summary.
 
     At most `credits` cells are under way. Where there is time that is one, which needs no queue.
@@ -53,22 +56,25 @@ class Judge(wiring.Component):
         model, video, plan = config.model, config.video, network_plan(config)
         self._fold, self._classes = plan.output, len(model.classes)
         self._rivals = min(self._classes, plan.output.totals)
-        columns, rows = (
-            max(2, side // cell) for side, cell in zip(video.max_frame, video.cell, strict=True)
-        )
+        columns, rows = (max(2, side) for side in largest_grid(config))
         # Registers can make a frame endless.
         self._rows = 1 << SIZE_BITS if video.registers else rows
-        self._columns, score = columns, signed(score_bits(config))
+        self._columns, score = columns, signed(total_bits(config)[-1])
         scores = data.ArrayLayout(score, model.layers.outputs)
         self._record = data.StructLayout(
             {"scores": scores, "best": score, "label": range(self._classes), "row_end": 1}
         )
 
-        own = JUDGING_CLOCKS + self._packet.beats
-        lead = plan.window_clocks + window_latency(config)
+        own = packet_clocks(config)
+        writes = plan.single_port * plan.stages[0].words
+        lead = 1 + plan.output.clocks + writes + engine_latency(config)
         self.latency = lead + (self._rivals - 1).bit_length() + own + 4
-        self.credits = ceil_div(self.latency, window_budget(video))
-        self.clocks = max(own, plan.window_clocks, ceil_div(self.latency, self.credits))
+        spare = engine_budget(config) - plan.hidden_clocks
+        if len(plan.stages) > 1:
+            # Each clock here is spent again on every row that is left at a frame's end.
+            spare = min(spare, max(own, plan.output.clocks, cell_budget(config) // 8))
+        self.credits = ceil_div(self.latency, spare)
+        self.clocks = max(own, plan.output.clocks, ceil_div(self.latency, self.credits))
 
         self.released = Signal(name="released")  # a cell gives its credit back
 
@@ -78,21 +84,23 @@ class Judge(wiring.Component):
             "scale": range(len(model.scales)),
             **place,
         }
-        decision |= {"fired": 1, "damaged": 1, "cut_short": 1, "best": score}
+        decision |= {"fired": 1, "damaged": 1, "cut_short": 1, "unfit": 1, "best": score}
         super().__init__(
             {
                 "i": In(scores_signature(config)),
                 "o": Out(stream.Signature(beat_layout(self._packet.beat_bits, user=True))),
-                "findings": Out(findings_signature(config)),
+                "outcome": Out(outcome_signature(config)),
                 "decision": Out(data.StructLayout(decision)),
                 "threshold": In(signed(THRESHOLD_BITS), init=model.threshold),
                 "loaded": In(1, init=1),
+                "unfit": In(1),
+                "unfit_row": In(1),
             }
         )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        pipeline, i, findings = Pipeline(m), self.i, self.findings
+        pipeline, i, outcome = Pipeline(m), self.i, self.outcome
         threshold = self.threshold
         if self._config.video.registers:
             threshold = pipeline.keep(threshold, ~i.open, "threshold")
@@ -149,29 +157,39 @@ class Judge(wiring.Component):
         damaged = i.damaged | spoiled
         flags = {LAST: summing, SUMMARY: summing, EMPTY: empty, DAMAGED: summing & damaged}
         flags |= {AFTER_GAP: i.after_gap, FIRED: Mux(summing, any_fired, fired)}
-        flags |= {CUT_SHORT: summing & findings.cut_short}
+        flags |= {CUT_SHORT: summing & outcome.cut_short, UNFIT: summing & self.unfit}
         words = {name: Mux(summing, best[name], value) for name, value in here.items()}
         words |= {"scale": scale.index, "count": count}
         m.d.comb += sent.eq(self._send(m, sending, summing, words, flags))
 
         m.d.comb += [
-            findings.cell.eq(noting),
-            findings.fired.eq(fired),
-            findings.label.eq(cell.label),
-            findings.row_end.eq(cell.row_end),
-            findings.damaged.eq(damaged),
-            findings.empty.eq(empty),
+            outcome.cell.eq(noting),
+            outcome.fired.eq(fired),
+            outcome.label.eq(cell.label),
+            outcome.row_end.eq(cell.row_end),
+            outcome.damaged.eq(damaged),
+            outcome.empty.eq(empty),
+            outcome.unfit.eq(self.unfit),
+            outcome.unfit_row.eq(self.unfit_row),
         ]
         decision = best | {"scale": scale.index, "fired": any_fired, "damaged": damaged}
-        decision |= {"cut_short": findings.cut_short, "best": highest}
-        with m.If(findings.summary):
+        decision |= {"cut_short": outcome.cut_short, "unfit": self.unfit, "best": highest}
+        with m.If(outcome.summary):
             m.d.sync += [self.decision[n].eq(decision[n]) for n in self.decision.shape().members]
         return m
 
     def _cells(self, m: Module) -> tuple[Value, Any]:
         """Gather each cell's scores and its best class. Gives the oldest that is not released."""
         pipeline, fold, scores = Pipeline(m), self._fold, self.i.scores
-        rivals = [(scores.payload[k], Const(k)) for k in range(self._rivals)]
+        # In the pass that has the last class, a box's edges may follow it.
+        mixed, classes = divmod(self._classes, fold.totals)
+        (early,) = loops(m, scores.valid, early=range(fold.passes))
+        boxes = self._config.model.task == "boxes"
+        edges = early.index == mixed if boxes and mixed else Const(0)
+        rivals = [
+            _Rival(scores.payload[k], Const(k), edges if k >= classes else Const(0))
+            for k in range(self._rivals)
+        ]
         levels = (len(rivals) - 1).bit_length()
         while len(rivals) > 1:
             pairs = (rivals[start : start + 2] for start in range(0, len(rivals), 2))
@@ -184,8 +202,10 @@ class Judge(wiring.Component):
         for index, score in enumerate(record.scores):
             with m.If(valid & (late.index == index - index % fold.totals)):
                 m.d.sync += score.eq(totals[index % fold.totals])
-        score, lane = rivals[0]
-        beats = (score > record.best) if self._classes > fold.totals else 0
+        score, lane, _ = rivals[0]
+        beats = (score > record.best) if self._classes > fold.totals else Const(0)
+        if boxes:
+            beats &= at_most(late.index, self._classes - 1)
         with m.If(valid & ((late.index == 0) | beats)):
             m.d.sync += [record.best.eq(score), record.label.eq(late.index + lane)]
         row_end = pipeline.delay(self.i.row_end, levels, "row_end")
@@ -215,7 +235,7 @@ class Judge(wiring.Component):
         """Put a packet out while `sending`. Gives a pulse with its last beat."""
         packet, o = self._packet, self.o
         first = Signal(init=1)
-        status = Signal(CUT_SHORT.bit + 1)
+        status = Signal(max(flag.bit for flag in packet.flags) + 1)
         m.d.comb += [status[flag.bit].eq(value) for flag, value in (flags | {FIRST: first}).items()]
         values = [(words | {"status": status})[name] for name in packet.names]
         values += [Const(0)] * (packet.beats * packet.words_per_beat - len(values))
@@ -227,7 +247,7 @@ class Judge(wiring.Component):
         concluding = Signal(name="concluding")
         pausing = summing & beat[-1] & ~concluding
         m.d.sync += concluding.eq(sending & free & pausing)
-        m.d.comb += self.findings.summary.eq(concluding)
+        m.d.comb += self.outcome.summary.eq(concluding)
         sending &= ~pausing
         with m.If(sending & free):
             m.d.sync += beat.eq(beat.rotate_left(1))
@@ -249,12 +269,14 @@ class Judge(wiring.Component):
         return sent
 
 
-def _better(
-    pipeline: Pipeline, first: tuple[Value, Value], second: tuple[Value, Value]
-) -> tuple[Value, Value]:
-    """Of two scores with their labels, the higher, or else the first."""
-    wins = second[0] > first[0]
-    score, label = (
-        pipeline.delay(Mux(wins, b, a), 1, "rival") for a, b in zip(first, second, strict=True)
-    )
-    return score, label
+class _Rival(NamedTuple):
+    score: Value
+    label: Value
+    absent: Value  # it is no class, and nor are those after it
+
+
+def _better(pipeline: Pipeline, first: _Rival, second: _Rival) -> _Rival:
+    """The higher of two scores, or else the first."""
+    wins = (second.score > first.score) & ~second.absent
+    score, label = (Mux(wins, b, a) for a, b in zip(first[:2], second[:2], strict=True))
+    return _Rival(*(pipeline.delay(part, 1, "rival") for part in (score, label, first.absent)))

@@ -4,11 +4,13 @@ A testbench needs both, and has only the model. So it searches a family of made-
 it is in integers, so that every machine finds the same frames.
 """
 
+from math import inf, isqrt
 from typing import NamedTuple
 
 import numpy as np
 
 from codifference.golden.network.config import NetworkConfig
+from codifference.golden.network.fitness import measures
 from codifference.golden.network.verdict import Pins, VerdictRule
 from codifference.golden.pixel_formats import Samples, as_seen
 from codifference.sim.harnesses.harness import Noise
@@ -17,6 +19,8 @@ from codifference.support.sizes import Size
 # Tries at random, and then near the best so far.
 _RANDOM_TRIES, _TRIES = 48, 600
 _GENE_TOP = 255
+# From the limits of fitness, which counts first, and from the threshold.
+_Distance = tuple[float, int]
 
 
 class Genes(NamedTuple):
@@ -34,17 +38,20 @@ class Genes(NamedTuple):
     place: int  # in the field of noise
 
 
-class TellingFrames(NamedTuple):
+class ExampleFrames(NamedTuple):
     """Of one size. Either is None if none was found, as when no score can reach the threshold."""
 
     good: Samples | None
     alarming: Samples | None
 
 
-def telling_frames(config: NetworkConfig, noise: Noise) -> TellingFrames:
-    """As small as can be: of one cell or, failing that, of as many as the window has."""
-    least, limit = config.least_frame, config.video.max_frame
-    larger = Size(*map(int, np.minimum(np.multiply(least, config.model.layers.window), limit)))
+def example_frames(config: NetworkConfig, noise: Noise) -> ExampleFrames:
+    """As small as can be: of the cells that must fire or, failing that, of a window more."""
+    cells = isqrt(config.model.least_cells - 1) + 1
+    least, larger = (
+        Size(*np.minimum(np.multiply(config.least_frame, grid), config.video.max_frame).tolist())
+        for grid in (cells, np.add(config.model.layers.window, cells - 1))
+    )
     good, alarming = None, None
     for size, tries in ((least, _RANDOM_TRIES), (larger, _TRIES)):
         found = _search(config, size, noise, tries, alarm=False)
@@ -52,7 +59,7 @@ def telling_frames(config: NetworkConfig, noise: Noise) -> TellingFrames:
             good, alarming = found, _search(config, size, noise, tries, alarm=True)
         if good is not None and (alarming is not None or not config.alarm_labels):
             break
-    return TellingFrames(good, alarming)
+    return ExampleFrames(good, alarming)
 
 
 def _search(
@@ -62,7 +69,7 @@ def _search(
         return None
     draws = noise((tries, 2, len(Genes._fields)), _GENE_TOP)
     field = noise((size.height + 32, size.width + 32), 2 * _GENE_TOP) - _GENE_TOP
-    best, least = draws[0, 0], np.inf
+    best, least = draws[0, 0], (inf, 0)
     for attempt, (genes, chances) in enumerate(draws):
         if attempt >= _RANDOM_TRIES:
             steps = (genes - _GENE_TOP // 2) >> attempt % 4
@@ -93,16 +100,24 @@ def _surface(config: NetworkConfig, size: Size, field: Samples, genes: Genes) ->
     return np.asarray(levels.clip(0, 255) << config.video.pixel_bits - 8, np.uint16)
 
 
-def _outcome(config: NetworkConfig, picture: Samples, alarm: bool) -> tuple[Pins, int]:
-    """The pins once the picture has stood for a while, and how far the scores are from `alarm`."""
+def _outcome(config: NetworkConfig, picture: Samples, alarm: bool) -> tuple[Pins, _Distance]:
+    """The pins once the picture has stood for a while, and how far it is from what is wanted."""
     model, rule, seen = config.model, VerdictRule(config), as_seen(picture, config.video)
-    grids = [model.scores(seen, scale) for scale in model.scales]
-    for scores in 2 * grids:
-        rule.whole_frame(scores)
+    inputs = [model.coordinates(seen, scale) for scale in model.scales]
+    grids = list(map(model.scores_from, inputs))
+    for grid, scores in 2 * list(zip(inputs, grids, strict=True)):
+        rule.whole_frame(scores, unfit=bool(model.unfit(grid)))
+    unfit = sum(
+        abs(value - np.clip(value, *model.limits[measure]))
+        for grid in inputs
+        if model.limits and grid.size
+        for measure, value in measures(grid, config.video).items()
+    )
     cells = np.concatenate([grid.reshape(-1, grid.shape[2]) for grid in grids])
     classes = cells[:, : len(model.classes)]
     named = np.isin(np.arange(classes.shape[1]), config.alarm_labels)
     rival = classes[:, ~named].max(axis=1, initial=model.threshold - 1)
-    lead = (classes[:, named].max(axis=1, initial=-1 << 40) - rival).max()
+    leads = np.sort(classes[:, named].max(axis=1, initial=-1 << 40) - rival)
+    lead = leads[-model.least_cells :][0]
     unknown = model.threshold - model.deciding(cells).min() if config.classifies else -1 << 40
-    return rule.pins, int(max(-lead if alarm else lead, unknown))
+    return rule.pins, (unfit, int(max(-lead if alarm else lead, unknown)))

@@ -1,25 +1,28 @@
-"""The hidden layer, which sees one cell at a time."""
+"""The first layer, which sees one cell at a time."""
 
-from amaranth.hdl import Cat, Const, Module, Mux, Signal, Value, signed
+from amaranth.hdl import Cat, Module, Mux, Signal, Value, signed
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from codifference.golden.network.config import NetworkConfig
-from codifference.golden.network.layers import HIDDEN_BITS, HIDDEN_MAXIMUM
-from codifference.golden.network.plan import cell_budget, coordinate_beats, network_plan
+from codifference.golden.network.layers import HIDDEN_BITS
+from codifference.golden.network.plan import coordinate_beats, network_plan
+from codifference.golden.network.rates import first_layer_budget
 from codifference.golden.network.weights import total_bits, weight_layout
-from codifference.golden.packet import AFTER_GAP, DAMAGED, LAST, packet_layout
-from codifference.golden.schedule import next_power_of_two
+from codifference.golden.packet import AFTER_GAP, DAMAGED, FIRST, LAST, packet_layout
+from codifference.golden.schedule import ceil_div, next_power_of_two
 from codifference.rtl.blocks.fifo import flow
 from codifference.rtl.blocks.memory import ram, read, write
 from codifference.rtl.blocks.pipeline import Pipeline, select
 from codifference.rtl.network.coordinates import Coordinates
-from codifference.rtl.network.layer import LEAD, Layer
+from codifference.rtl.network.dot_products import LEAD, DotProducts, activation
 from codifference.rtl.network.stepping import burst, joined, loops
 from codifference.rtl.network.tables import LOAD, Store
 
-# What goes with a cell. One that is not whole is kept only if it ends its frame.
-TAG = data.StructLayout(dict.fromkeys(["whole", "new_row", "frame_end", "damaged", "after_gap"], 1))
+# What goes with a cell. One that is not scored is kept only if it ends its frame.
+TAG = data.StructLayout(
+    dict.fromkeys(["scored", "new_row", "frame_end", "damaged", "after_gap"], 1)
+)
 
 
 def hidden_signature(config: NetworkConfig) -> wiring.Signature:
@@ -39,35 +42,55 @@ def hidden_signature(config: NetworkConfig) -> wiring.Signature:
     )
 
 
-class HiddenLayer(wiring.Component):
-    """From descriptors' packets to the hidden values of the whole cells.
+def inputs_signature(config: NetworkConfig) -> wiring.Signature:
+    """Each scored cell's coordinates, once: a `valid` `step`, and its `values` `LEAD` clocks later.
 
-    Coordinates wait in a few slots of RAM, as every pass reads them again. A cell takes `clocks`.
+    `new_row` has a clock of its own, before the row's first step.
+    """
+    fold = network_plan(config).first
+    values = data.ArrayLayout(signed(8), fold.width)
+    return wiring.Signature(
+        {"valid": Out(1), "step": Out(range(fold.steps)), "values": Out(values), "new_row": Out(1)}
+    )
+
+
+class FirstLayer(wiring.Component):
+    """From descriptors' packets to the hidden values of the cells that are scored.
+
+    Coordinates wait in a few slots of RAM, as every pass reads them again. Cells follow each other
+    at an `interval`.
     """
 
     def __init__(self, config: NetworkConfig) -> None:
         self._video = video = config.described
-        self._fold = fold = network_plan(config).hidden
+        self._fold = fold = network_plan(config).first
         self._share = network_plan(config).word // fold.totals
         self._packet, tables = packet_layout(video), weight_layout(config).tables
         self._coordinates = Coordinates(video)
-        bits = max(total_bits(config)[0], 2)
-        weights, biases = tables["hidden_weights"], tables["hidden_biases"]
-        self._layer = Layer(fold, weights, biases, signed(8), bits, video.registers)
-        self._shift = Store(tables["shift"], video.registers)
-        self.clocks = fold.clocks + 1
+        weights, biases, bits = (
+            tables["first_weights"],
+            tables["first_biases"],
+            total_bits(config)[0],
+        )
+        self._layer = DotProducts(fold, weights, biases, signed(8), bits, video.registers)
+        self._shift = Store(tables["first_shift"], video.registers)
+        clocks = fold.clocks + 1
         self._transit = self._coordinates.latency + self._packet.beats + 6
         # Packets that are taken before `room` shows the one before them.
         self._unseen = 2 // self._packet.beats
-        self.slots = next_power_of_two(3 + self._unseen + self._transit // cell_budget(video))
+        self.slots = next_power_of_two(
+            3 + self._unseen + self._transit // first_layer_budget(config)
+        )
+        self.interval = max(clocks, ceil_div(self._transit + clocks, self.slots - self._unseen))
         # Pulses, as a slot is taken and given back.
         self.kept, self.freed = Signal(name="kept"), Signal(name="freed")
         self.lag = self._layer.latency + 2  # from a step to its word
-        self.latency = self._transit + self.slots * self.clocks + self.lag
+        self.latency = self._transit + self.slots * clocks + self.lag
         super().__init__(
             {
                 "i": self._coordinates.signature.members["i"],
                 "o": Out(hidden_signature(config)),
+                "inputs": Out(inputs_signature(config)),
                 "load": In(flow(LOAD)),
             }
         )
@@ -89,7 +112,7 @@ class HiddenLayer(wiring.Component):
         place, into = loops(m, storing, place=range(fold.steps), into=range(self.slots))
         write(m, memory, Cat(place.index[:bits], into.index), word, storing)
 
-        # Every cell is worked through, so that the slots stay in step. Only whole ones are shown.
+        # Every cell is worked through, so that the slots stay in step. Only scored ones are shown.
         running = Signal()
         step, turn, slot = loops(
             m, running, step=range(fold.steps), turn=range(fold.passes), slot=range(self.slots)
@@ -106,17 +129,23 @@ class HiddenLayer(wiring.Component):
         values = read(m, memory, Cat(step.index[:bits], slot.index), 1)
         m.d.comb += [
             self.freed.eq(running & turn.last),
-            layer.step.eq(running),
+            layer.step.valid.eq(running),
+            layer.step.pass_end.eq(step.last),
+            layer.step.cell_end.eq(turn.last),
             layer.values.eq(pipeline.delay(values, LEAD - 1, "values")),
         ]
 
         tag = pipeline.keep(o.tag, o.begun, "tag")
-        shown = pipeline.delay(tag.whole, layer.latency, "shown")
+        shown = pipeline.delay(tag.scored, layer.latency, "shown")
         valid = pipeline.strobe(layer.o.valid & shown, 1, "activated")
-        units = Cat(_activation(pipeline, total, shift.row) for total in layer.o.payload)
+        units = Cat(activation(pipeline, total, shift.row) for total in layer.o.payload)
         full, word = joined(m, valid, units, self._share, self._share)
         m.d.comb += [
-            o.new_row.eq(pipeline.strobe(o.begun & o.tag.new_row, self.lag, "new_row")),
+            self.inputs.valid.eq(running & tag.scored & (turn.index == 0)),
+            self.inputs.step.eq(step.index),
+            self.inputs.values.eq(layer.values),
+            self.inputs.new_row.eq(o.begun & o.tag.new_row),
+            o.new_row.eq(pipeline.strobe(self.inputs.new_row, self.lag, "new_row")),
             o.words.valid.eq(full),
             o.words.payload.eq(word),
             o.frame_end.eq(pipeline.strobe(self.freed & tag.frame_end, self.lag + 1, "frame_end")),
@@ -128,17 +157,21 @@ class HiddenLayer(wiring.Component):
         pipeline, cell = Pipeline(m), self._coordinates.cell
         noted = pipeline.strobe(self._coordinates.taken, 1, "noted")
         tag, row_due, kept = Signal(TAG, name="offered"), Signal(name="row_due"), self.kept
-        starting = row_due | (cell.column == 0)
+        starting, scored = row_due | (cell.column == 0), cell.whole
+        if self._video.edge_cells:
+            # All of a frame's cells are scored if its first is whole.
+            first = cell.status[FIRST.bit]
+            scored = Mux(first, cell.whole, pipeline.keep(cell.whole, noted & first, "has_grid"))
         m.d.comb += [
-            tag.whole.eq(cell.whole),
-            tag.new_row.eq(cell.whole & starting),
+            tag.scored.eq(scored),
+            tag.new_row.eq(scored & starting),
             tag.frame_end.eq(cell.status[LAST.bit]),
             tag.damaged.eq(cell.status[DAMAGED.bit]),
             tag.after_gap.eq(cell.status[AFTER_GAP.bit]),
-            kept.eq(noted & (tag.whole | tag.frame_end)),
+            kept.eq(noted & (tag.scored | tag.frame_end)),
         ]
         with m.If(noted):
-            m.d.sync += row_due.eq(starting & ~cell.whole)
+            m.d.sync += row_due.eq(starting & ~scored)
         (tail,) = loops(m, kept, tail=range(self.slots))
         (head,) = loops(m, self.o.begun, head=range(self.slots))
         tags = [
@@ -155,13 +188,3 @@ class HiddenLayer(wiring.Component):
         valid, _ = burst(m, start, len(useful), "useful")
         share = self._fold.width // self._packet.words_per_beat
         return joined(m, valid, coordinates.o.payload, share, len(useful))
-
-
-def _activation(pipeline: Pipeline, total: Value, shift: Value) -> Value:
-    """`total >> shift`, held to the range of a hidden value, a clock later."""
-    moved = Cat(total[:-1] >> shift, Const(0, HIDDEN_BITS))
-    negative, over, low = (
-        pipeline.delay(part, 1, "activation")
-        for part in (total[-1], moved[HIDDEN_BITS:].any(), moved[:HIDDEN_BITS])
-    )
-    return Mux(negative, 0, Mux(over, HIDDEN_MAXIMUM, low))

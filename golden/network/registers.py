@@ -1,0 +1,37 @@
+"""The network core's own registers."""
+
+from codifference.golden.network.config import NetworkConfig
+from codifference.golden.network.model import THRESHOLD_BITS
+from codifference.golden.network.verdict import CAUSES
+from codifference.golden.network.weights import weight_layout
+from codifference.golden.registers import DATAPATH_BASE, SIZE_BITS, Register, Row, lay_out
+
+
+def network_registers(config: NetworkConfig) -> tuple[Register, ...]:
+    layout, word = weight_layout(config), {"value": (32, 0)}
+    flags = dict.fromkeys(["fired", "damaged", "cut_short", "unfit"], (1, 0))
+    place = {"column": (SIZE_BITS, 0), "row": (SIZE_BITS, 0)}
+    threshold = {"value": (THRESHOLD_BITS, layout.tables["threshold"].rows[0])}
+    verdict = {"alarm": (1, config.fails_safe), "fault": (1, 1), "loaded": (1, 1)}
+    table: list[Row] = [
+        ("network", "constant", "CRC-32 of what no load changes", {"value": (32, layout.checksum)}),
+        ("weight_count", "constant", "Words in a load", {"value": (32, layout.words)}),
+        ("weight_index", "write-only", "Write 0 to start a load", {"value": (1, 0)}),
+        ("weight_data", "write-only", "The next word of a load", word),
+        ("threshold", "read-write", "Two's complement; it holds from the next frame", threshold),
+        (
+            "decision",
+            "read-only",
+            "Of the last summary",
+            {"label": (8, 0), "scale": (8, 0)} | flags,
+        ),
+        ("decision_place", "read-only", "The best cell of the last summary", place),
+        ("decision_score", "read-only", "Its deciding score, signed", word),
+        (
+            "verdict",
+            "read-only",
+            "The two pins, whether the weights are whole and right, and why `fault` is high",
+            verdict | dict.fromkeys(CAUSES, (1, 0)),
+        ),
+    ]
+    return tuple(r._replace(kept=r.name == "threshold") for r in lay_out(DATAPATH_BASE, table))

@@ -1,0 +1,268 @@
+"""Every layer but the first: filters over windows of cells, which share one set of products."""
+
+from collections.abc import Sequence
+from itertools import accumulate, product
+
+from amaranth.hdl import Cat, Const, Module, Mux, Signal, Value, signed, unsigned
+from amaranth.lib import data, wiring
+from amaranth.lib.wiring import In, Out
+
+from codifference.golden.network.config import NetworkConfig
+from codifference.golden.network.layers import HIDDEN_BITS
+from codifference.golden.network.plan import network_plan
+from codifference.golden.network.rates import largest_grid
+from codifference.golden.network.weights import total_bits, weight_layout
+from codifference.rtl.blocks.fifo import flow
+from codifference.rtl.blocks.pipeline import Pipeline, data_register, select
+from codifference.rtl.network.dot_products import LEAD, DotProducts, activation, products_latency
+from codifference.rtl.network.first_layer import hidden_signature
+from codifference.rtl.network.line_buffer import LineBuffer, read_clocks
+from codifference.rtl.network.rounds import Rounds, row_delays
+from codifference.rtl.network.stepping import Loop, Stages, any_of, joined, loops
+from codifference.rtl.network.tables import LOAD, Store
+
+# From a total to its word of hidden values.
+_WRITE_BACK_CLOCKS = 2
+
+
+def scores_signature(config: NetworkConfig) -> wiring.Signature:
+    """A cell is `begun` in a clock after there was `room`. Its scores follow, pass by pass.
+
+    A frame is `open` from its first cell until it is `done`, which waits for `finished`: all its
+    cells are begun. `damaged` and `after_gap` are the frame's.
+    """
+    scores = data.ArrayLayout(signed(total_bits(config)[-1]), network_plan(config).output.totals)
+    states = ("begun", "row_end", "open", "finished", "damaged", "after_gap")
+    return wiring.Signature(
+        {"scores": Out(flow(scores)), "room": In(1), "done": In(1), **dict.fromkeys(states, Out(1))}
+    )
+
+
+def engine_latency(config: NetworkConfig) -> int:
+    """Clocks from a step to its totals: its address, the line buffer, a register, the products."""
+    return 2 + read_clocks(config) - LEAD + products_latency(network_plan(config).output)
+
+
+class Engine(wiring.Component):
+    """Runs layer after layer, each on one row of cells, in the order that `Rounds` gives.
+
+    The first layer's values have a line buffer of their own, one row higher than the window that
+    reads it. Later values share a second, where the windows lie one under the other. Both rings
+    turn by a row in each round, so that a window's newest row replaces another's oldest.
+
+    The next frame waits until this one is `done`. `o.row_end` comes with a cell's last scores.
+    A stage loses `stage_change` clocks to each row.
+    """
+
+    def __init__(self, config: NetworkConfig) -> None:
+        self._plan = plan = network_plan(config)
+        layers, tables = config.model.layers, weight_layout(config).tables
+        self._windows = [layer.window for layer in layers][1:]
+        self._columns, self._delays = largest_grid(config).width, row_delays(layers)
+        self._latency, self._deep = engine_latency(config), len(plan.stages) > 1
+        # The rows of all windows are counted through. These are each one's first.
+        self._tops = [0, *accumulate(window.height for window in self._windows)]
+
+        first, *later = (stage.words for stage in plan.stages)
+        self._buffers = [LineBuffer(config, self._tops[1] + 1, first)]
+        if later:
+            self._buffers.append(LineBuffer(config, self._tops[-1] - self._tops[1], max(later)))
+            self._shifts = Store(tables["engine_shifts"], config.video.registers)
+        self._products = DotProducts(
+            plan.output,
+            tables["engine_weights"],
+            tables["engine_biases"],
+            unsigned(HIDDEN_BITS),
+            max(total_bits(config)[1:]),
+            config.video.registers,
+        )
+        drain = self._latency + _WRITE_BACK_CLOCKS if self._deep else 1
+        self._rounds = Rounds(layers, drain)
+        self.stage_change = drain + Rounds.stage_clocks
+        super().__init__(
+            {
+                "i": In(hidden_signature(config)),
+                "o": Out(scores_signature(config)),
+                "load": In(flow(LOAD)),
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        pipeline, plan, o = Pipeline(m), self._plan, self.o
+        m.submodules.rounds = rounds = self._rounds
+        m.submodules.products = products = self._products
+        for name, buffer in zip(("first_rows", "later_rows"), self._buffers, strict=False):
+            m.submodules[name] = buffer
+        wiring.connect(m, wiring.flipped(self.load), products.load)
+        stages = Stages(m, rounds.stage, rounds.restart)
+        self._admit(m)
+        columns = self._store_first_layer(m)
+
+        running, step, row_end = (Signal(name=name) for name in ("running", "step", "row_end"))
+        word, across, down, turn = self._walk_windows(stages, step)
+        cell_done, column = step & turn.last, Signal(range(self._columns))
+        allowed = rounds.active & (o.room | ~rounds.last_stage)
+        starting = allowed & (~running | (cell_done & ~row_end))
+        writing = any_of([buffer.i.valid for buffer in self._buffers])
+        m.d.comb += [
+            step.eq(running & ~(writing & plan.single_port)),
+            rounds.row_done.eq(cell_done & row_end),
+        ]
+        m.d.sync += [
+            running.eq(starting | (running & ~cell_done)),
+            o.begun.eq(starting & rounds.last_stage),
+            # A clock late, but no cell ends in its first.
+            row_end.eq(column + 1 >= columns),
+        ]
+        with m.If(cell_done):
+            m.d.sync += column.eq(Mux(row_end, 0, column + 1))
+
+        turns = [loops(m, rounds.starting, ring=range(b.rows))[0].index for b in self._buffers]
+        self._read(m, turns, word.index, column + across.index, down.index, columns)
+        values = any_of([buffer.o.as_value() for buffer in self._buffers])
+        wait, folds = self._latency - products.latency, [stage.fold for stage in plan.stages]
+        m.d.comb += [
+            products.values.eq(pipeline.delay(values, 1, "values")),
+            products.step.valid.eq(pipeline.strobe(step, wait, "step")),
+            products.step.pass_end.eq(pipeline.delay(down.last, wait, "pass_end")),
+            products.step.cell_end.eq(pipeline.delay(turn.last, wait, "cell_end")),
+            products.first_weights.eq(stages.constant(_starts([fold.clocks for fold in folds]))),
+            products.first_biases.eq(stages.constant(_starts([fold.passes for fold in folds]))),
+            products.restart.eq(rounds.restart & self._deep),
+            o.scores.valid.eq(products.o.valid & rounds.last_stage),
+            o.row_end.eq(pipeline.delay(row_end, self._latency, "row_end")),
+            o.finished.eq(rounds.finished),
+            rounds.done.eq(o.done),
+        ]
+        m.d.comb += map(Value.eq, o.scores.payload, products.o.payload)
+        if self._deep:
+            self._write_back(m, stages, turns[1])
+        return m
+
+    def _admit(self, m: Module) -> None:
+        """Let a cell in if its row has a place, and no other frame is still here."""
+        i, o, rounds = self.i, self.o, self._rounds
+        closed = Signal()
+        m.d.comb += [
+            rounds.claimed.eq(i.begun & i.tag.new_row),
+            i.admitted.eq(~closed & ~(i.tag.new_row & rounds.full)),
+        ]
+        with m.If(i.begun):
+            m.d.sync += [
+                o.open.eq(1),
+                closed.eq(i.tag.frame_end),
+                o.damaged.eq(i.tag.damaged),
+                o.after_gap.eq(i.tag.after_gap),
+            ]
+        with m.If(o.done):
+            m.d.sync += [o.open.eq(0), closed.eq(0)]
+
+    def _store_first_layer(self, m: Module) -> Value:
+        """A row is complete once it is as long as those before it. Gives the frame's columns."""
+        i, rounds, buffer = self.i, self._rounds, self._buffers[0]
+        column = Signal(range(self._columns + 1))
+        # The least of any row, so that even a broken frame reads only what was written.
+        columns = Signal(len(column), init=(1 << len(column)) - 1)
+        filling, filled, ended = (Signal(name=name) for name in ("filling", "filled", "ended"))
+        (word,) = loops(m, i.words.valid, stored_word=range(self._plan.stages[0].words))
+        turning = i.new_row | (rounds.starting & rounds.empty)
+        (row,) = loops(m, turning, stored_row=range(buffer.rows))
+        wiring.connect(m, wiring.flipped(i.words), buffer.i)
+        m.d.comb += [
+            buffer.target.word.eq(word.index),
+            buffer.target.column.eq(column),
+            buffer.target.row.eq(row.index),
+            rounds.stored.eq(filling & (filled | i.new_row | i.frame_end)),
+            rounds.ended.eq(ended),
+        ]
+        m.d.sync += [
+            column.eq(Mux(i.new_row, 0, column + (i.words.valid & word.last))),
+            filled.eq((column == columns) & ~i.new_row),
+            filling.eq(i.new_row | (filling & ~rounds.stored)),
+            ended.eq(i.frame_end | (ended & ~self.o.done)),
+        ]
+        with m.If(self.o.done):
+            m.d.sync += columns.eq(columns.init)
+        with m.Elif(rounds.stored & ~filled):
+            m.d.sync += columns.eq(column)
+        return columns
+
+    @property
+    def _margin(self) -> int:
+        """Columns that the widest window reaches to each side."""
+        return max(window.width for window in self._windows) // 2
+
+    def _walk_windows(self, stages: Stages, step: Value) -> list[Loop]:
+        """A cell's steps. Columns count from `_margin` to its left, and rows as in `_tops`."""
+        plan, (wide, high) = self._plan, self._plan.ports
+        lefts = [self._margin - window.width // 2 for window in self._windows]
+        places = list(zip(lefts, self._tops, (each.blocks for each in plan.stages), strict=False))
+        return stages.loops(
+            step,
+            word=[range(stage.words) for stage in plan.stages],
+            across=[range(left, left + blocks.width * wide, wide) for left, _, blocks in places],
+            down=[range(top, top + blocks.height * high, high) for _, top, blocks in places],
+            turn=[range(stage.fold.passes) for stage in plan.stages],
+        )
+
+    def _read(
+        self, m: Module, turns: list[Value], word: Value, left: Value, top: Value, columns: Value
+    ) -> None:
+        """Address a block of cells, and mask those that lie outside the grid."""
+        pipeline, ports = Pipeline(m), self._plan.ports
+        word = pipeline.delay(word, 1, "read_word")
+        for port, (y, x) in enumerate(product(*map(range, reversed(ports)))):
+            at = data_register(signed(len(left) + self._margin.bit_length() + 2), "at")
+            m.d.sync += at.eq(left + (x - self._margin))
+            for later, (buffer, turn) in enumerate(zip(self._buffers, turns, strict=True)):
+                offset = self._tops[1] * later
+                row = buffer.wrapped(turn + (top - offset), y + (not later) * (1 - self._tops[1]))
+                exists = select(Cat(top, Const(0, 8)), self._existing(y, later=bool(later)))
+                source = buffer.sources[port]
+                m.d.comb += [
+                    source.word.eq(word),
+                    source.column.eq(at),
+                    source.row.eq(pipeline.delay(row, 1, "read_row")),
+                    buffer.inside[port].eq(
+                        pipeline.delay(exists, 1, "exists") & ~at[-1] & (at < columns)
+                    ),
+                ]
+
+    def _existing(self, below: int, *, later: bool) -> list[Value]:
+        """For each row of the windows: whether one buffer holds a row so far `below` it."""
+        rows: list[Value] = []
+        for stage, (window, delay) in enumerate(zip(self._windows, self._delays, strict=False)):
+            for age in (window.height - 1 - below - y for y in range(window.height)):
+                held = age >= 0 and bool(stage) == later
+                rows.append(self._rounds.rows[delay + age] if held else Const(0))
+        return rows
+
+    def _write_back(self, m: Module, stages: Stages, turn: Value) -> None:
+        """A hidden layer's values become the newest row of the next one's window."""
+        pipeline, plan, rounds, buffer = Pipeline(m), self._plan, self._rounds, self._buffers[1]
+        m.submodules.shifts = shifts = self._shifts
+        wiring.connect(m, wiring.flipped(self.load), shifts.load)
+        totals, share = self._products.o, plan.word // plan.output.totals
+        valid = pipeline.strobe(totals.valid & ~rounds.last_stage, 1, "activated")
+        shift = pipeline.delay(shifts.row, 1, "shift")
+        units = Cat(activation(pipeline, total, shift) for total in totals.payload)
+        full, values = joined(m, valid, units, share, share)
+
+        readers = [*range(1, len(plan.stages)), len(plan.stages) - 1]
+        (word,) = stages.loops(full, later_word=[range(plan.stages[k].words) for k in readers])
+        newest = stages.constant([self._tops[k + 1] - self._tops[1] - 1 for k in readers])
+        column = data_register(range(self._columns), "later_column")
+        m.d.sync += column.eq(Mux(rounds.restart, 0, column + (full & word.last)))
+        m.d.comb += [
+            shifts.address.eq(rounds.stage),
+            buffer.i.valid.eq(full),
+            buffer.i.payload.eq(values),
+            buffer.target.word.eq(word.index),
+            buffer.target.column.eq(column),
+            buffer.target.row.eq(buffer.wrapped(turn + newest, 0)),
+        ]
+
+
+def _starts(lengths: Sequence[int]) -> list[int]:
+    return [0, *accumulate(lengths[:-1])]
