@@ -1,5 +1,7 @@
 """The video core behind its framer: whole frames in, one packet for each cell out."""
 
+from amaranth.hdl import Fragment
+
 from codifference.golden.config import Config
 from codifference.rtl.video.cell_order.passes import OnePass, TwoPasses
 from codifference.rtl.video.datapath import Datapath
@@ -18,6 +20,7 @@ def CellDescriber(config: Config, slack: int, *, whole_strip: bool = True) -> Da
         serial = SerialOrder(config, slack, whole_strip=whole_strip)
         if serial.keeps_up:
             return serial
+        Fragment.get(serial, None)  # Amaranth warns of each block that is never elaborated.
     if config.line_order:
         return LineOrder(config, slack)
     return (OnePass if config.operator == "covariance" else TwoPasses)(config, slack)
