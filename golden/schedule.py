@@ -44,7 +44,8 @@ class Schedule:
 
 def schedule(config: Config) -> Schedule:
     """The narrowest output and the smallest finishers that keep up with the input."""
-    words = len(config.features) + len(config.pairs) + (4 if config.core == "video" else 2)
+    words = len(config.features) + len(config.pairs) + len(config.peaks)
+    words += 4 if config.core == "video" else 2
     budget = _packet_budget(config)
     words_per_beat = next_power_of_two(ceil_div(words, budget))
     if config.running and not config.fixed_point and longest_fold(config) == _LONGEST_FOLD:

@@ -25,6 +25,7 @@ from codifference.rtl.blocks.pipeline import (
     data_register,
     resized,
 )
+from codifference.rtl.descriptor.extremes import exceeds, is_extreme, range_over
 from codifference.rtl.descriptor.vectors import means_layout, vector_layout
 
 # Rows of a shift-and-add product in one chain: longer chains need more registers to line them up.
@@ -110,9 +111,13 @@ class Accumulators(wiring.Component):
 
     def _accumulate(self, name: str, term: Term, enable: Value | None, carry: Value | int) -> Term:
         pipeline, m = self._pipeline, self._pipeline.m
-        total = replace(term, maximum=term.maximum * self._beats)
+        total = range_over(name, term, self._beats)
         register = data_register(total.shape, name)
         bits = len(register)
+        if is_extreme(name):
+            with m.If(self._first(term.time) | ~exceeds(register, term.value)):
+                m.d.sync += register.eq(term.value)
+            return replace(total, value=register, time=term.time + 1)
         if term.signed:
             # Such sums wrap round, so they cannot share a chain.
             term = replace(term, value=resized(term.value, bits))

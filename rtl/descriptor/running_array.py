@@ -10,12 +10,14 @@ those lanes, into D, and to take Σ|z_i| + Σ|z_j| - 2D: the first two are the d
 """
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from amaranth.hdl import Cat, Mux, Value
 
+from codifference.golden.config import Config
 from codifference.rtl.blocks.pipeline import Pipeline, Term
 from codifference.rtl.descriptor.arrays import Accumulators, Addend
+from codifference.rtl.descriptor.extremes import extreme_name, greatest, smoothed_feature
 
 
 class Deviation(NamedTuple):
@@ -39,6 +41,27 @@ def deviation(pipeline: Pipeline, k: int, feature: Term, mean: Value, counted: V
     )
 
 
+def reaches(
+    pipeline: Pipeline,
+    config: Config,
+    deviations: list[Deviation],
+    vector: Any,
+    means: Any,
+    counted: Value,
+) -> dict[str, Term]:
+    """What a pixel offers to each extreme: the size of a deviation that goes its way, or 0."""
+    deviations = list(deviations)
+    if (k := smoothed_feature(config)) is not None:
+        smoothed = Term(vector["smoothed"], config.words[k].kept_maximum, config.words[k].shift)
+        deviations[k] = deviation(pipeline, k, smoothed, means[f"f{k}"], counted)
+    terms = {}
+    for k, direction in config.peaks:
+        size, above = deviations[k]
+        value = Mux(above if direction > 0 else ~above, size.value, 0)
+        terms[extreme_name(k, direction)] = replace(size, value=value)
+    return terms
+
+
 def both_sizes(pipeline: Pipeline, first: Term, second: Term) -> Term:
     """The sum of two sizes, or of two sums of sizes over the same lanes."""
     both = pipeline.sum(first, second)
@@ -50,6 +73,8 @@ def both_sizes(pipeline: Pipeline, first: Term, second: Term) -> Term:
 
 class RunningArray(Accumulators):
     """`moment_i_j` totals 2·(z_i ⊕ z_j) over the beats that come with `has_means`.
+
+    The extremes are the greatest of 2·|z| on one side of the mean.
 
     `means` comes with each beat, as the `encoded_mean` of ⌊t⌋ + ½. The input must be `padded`.
     """
@@ -77,6 +102,18 @@ class RunningArray(Accumulators):
             else:
                 addend = self._less_differing(lanes, sizes[i], sizes[j], name)
             addends[f"moment_{i}_{j}"] = addend
+        return addends | self._extreme_addends(deviations)
+
+    def _extreme_addends(self, deviations: list[list[Deviation]]) -> dict[str, Addend]:
+        pipeline, pixels = self._pipeline, zip(self.vectors, self.keep, *deviations, strict=True)
+        lanes = [
+            reaches(pipeline, self._config, own, vector, self.means, kept & self.has_means)
+            for vector, kept, *own in pixels
+        ]
+        addends = {}
+        for name in lanes[0]:
+            terms = [pipeline.register(lane[name], name, subtracted=True) for lane in lanes]
+            addends[name] = Addend(greatest(pipeline, terms, name))
         return addends
 
     def _negated(self, first: Deviation, second: Deviation, name: str) -> Addend:

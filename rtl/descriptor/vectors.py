@@ -6,17 +6,28 @@ from amaranth.hdl import Cat, Value
 from amaranth.lib import data
 
 from codifference.golden.config import Config
+from codifference.golden.features import Feature
+from codifference.rtl.descriptor.extremes import smoothed_feature
 
 
 def vector_layout(config: Config) -> data.StructLayout:
-    """One pixel's features, cut to their word lengths and keyed by position."""
-    return data.StructLayout({f"f{k}": word.kept_bits for k, word in enumerate(config.words)})
+    """One pixel's features, cut to their word lengths and keyed by position.
+
+    For its extremes, the grey level comes once more, `smoothed`.
+    """
+    return data.StructLayout({name: word.kept_bits for name, word in vector_words(config).items()})
+
+
+def vector_words(config: Config) -> dict[str, Feature]:
+    words = {f"f{k}": word for k, word in enumerate(config.words)}
+    grey = smoothed_feature(config)
+    return words if grey is None else words | {"smoothed": config.words[grey]}
 
 
 def shorten(config: Config, values: Sequence[Value]) -> Value:
     """A `vector_layout` from full-length features: high bits saturate and low bits go."""
     kept = []
-    for word, value in zip(config.words, values, strict=True):
+    for word, value in zip(vector_words(config).values(), values, strict=True):
         top = word.shift + word.kept_bits
         kept.append(value[word.shift : top] | value[top:].any().replicate(word.kept_bits))
     return Cat(kept)

@@ -7,11 +7,12 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from codifference.golden.config import Config
-from codifference.golden.features import DERIVATIVES
+from codifference.golden.features import DERIVATIVES, SMOOTHING_SHIFT
 from codifference.golden.schedule import ceil_div
 from codifference.rtl.blocks.fifo import flow
 from codifference.rtl.blocks.pipeline import Pipeline, Term, data_register, resized, select
-from codifference.rtl.descriptor.vectors import shorten, vector_layout
+from codifference.rtl.descriptor.extremes import smoothed_feature
+from codifference.rtl.descriptor.vectors import shorten, vector_layout, vector_words
 from codifference.rtl.video.layouts import place_layout, window_layout
 
 
@@ -35,6 +36,8 @@ class Extractor(wiring.Component):
         self._pipeline = pipeline = Pipeline(Module())
         self._full_scale = (1 << config.pixel_bits) - 1
         features = [self._feature(name) for name in config.features]
+        if smoothed_feature(config) is not None:
+            features.append([self._smoothed(lane) for lane in range(config.lanes)])
         # A cell's strobes go two clocks ahead of its vectors.
         time = max(1, *(term.time for lanes in features for term in lanes))
         self.latency = time + 1
@@ -43,7 +46,7 @@ class Extractor(wiring.Component):
         for lane, terms in enumerate(zip(*features, strict=True)):
             values = [
                 pipeline.at(term, time, word.name).value[: word.input_bits]
-                for term, word in zip(terms, config.words, strict=True)
+                for term, word in zip(terms, vector_words(config).values(), strict=True)
             ]
             vector = Mux(keep[lane], shorten(config, values), 0)
             pipeline.m.d.comb += self.o.payload.vectors[lane].eq(
@@ -91,6 +94,23 @@ class Extractor(wiring.Component):
         negative = response[-1]
         magnitude = (response[:-1] ^ negative.replicate(len(response) - 1)) + negative
         return Term(magnitude, largest, time=time)
+
+    def _smoothed(self, lane: int) -> Term:
+        """The weights 1, 2 and 4 of `SMOOTHING`. Opposite pixels add up as in the derivatives."""
+        pipeline, columns = self._pipeline, self.i.payload.columns
+
+        def pixel(dx: int, dy: int) -> Term:
+            return Term(columns[1 + lane + dx][1 + dy], self._full_scale)
+
+        def ring(*offsets: tuple[int, int]) -> Term:
+            pairs = (pipeline.total([pixel(-x, -y), pixel(x, y)], "opposite") for x, y in offsets)
+            return pipeline.total(pairs, "ring")
+
+        corners, sides = ring((1, 1), (1, -1)), ring((1, 0), (0, 1))
+        centre = pipeline.at(pixel(0, 0), sides.time, "i")
+        # Two adders in one clock, or all the features would have to wait for another.
+        total = pipeline.sum(corners, pipeline.sum(sides.shifted(1), centre.shifted(2)))
+        return Term(total.value[SMOOTHING_SHIFT:], self._full_scale, time=total.time)
 
     def _slope(self, side: int, last_index: Value, load: Value) -> tuple[Term, int]:
         """Full scale over the cell's last index, from a table, and the bits below its point.

@@ -69,4 +69,5 @@ def random_arithmetic(chance: Chance, features: list[str], deepest: int) -> dict
 def random_datapath(chance: Chance, video: Config) -> Config:
     """A video core with either of its operator's datapaths."""
     field = "order" if video.operator == "covariance" else "means"
-    return video.replace(**{field: chance.choice(CHOICES[field])})
+    video = video.replace(**{field: chance.choice(CHOICES[field])})
+    return video.replace(extremes=video.running and chance.random() < 0.5)

@@ -53,6 +53,7 @@ def noise(config, width, height):
         *RUNNING.values(),
         running(features="x,y,r,b,ixy", cell="12x9", lanes=2, pixel_bits=12, registers=True),
         running(features="y,il,i", cell="63x23", feature_bits=(5, 3, 8), fraction_bits=2),
+        running(features="r,i", cell="8x8", lanes=2, feature_bits=6, extremes=True),
         video(features="y,iy", cell="128x23", max_frame="300x50", feature_bits=5, clip_bits=1),
         SLOW,
         video(features="i,iy", operator="covariance", clocks_per_pixel=3, input="parallel"),
@@ -77,7 +78,7 @@ def test_every_bench_under_cocotb(bench):
         {"operator": "covariance"},
         {"means": "running"},
         {"means": "running", "tuning": "ecp5"},
-        {"means": "running", "clocks_per_pixel": 5},
+        {"means": "running", "clocks_per_pixel": 5, "extremes": True},
     ],
     ids=str,
 )

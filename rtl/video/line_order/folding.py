@@ -17,6 +17,7 @@ from codifference.golden.schedule import (
     next_power_of_two,
 )
 from codifference.rtl.blocks.pipeline import Term
+from codifference.rtl.descriptor.extremes import extreme_name
 from codifference.rtl.video.layouts import MARKS
 
 # The total that passes through one part of the word in each clock, if any.
@@ -66,6 +67,8 @@ def total_name(word: Word) -> str | None:
     """The total that a word of the packet is chiefly made of, if any."""
     if word.kind == "entry":
         return "moment_{}_{}".format(*word.features)
+    if word.kind == "extreme":
+        return extreme_name(*word.features[1:])
     return f"sum_{word.features[0]}" if word.kind else "n" if word.name == "n" else None
 
 

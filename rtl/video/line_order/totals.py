@@ -20,6 +20,7 @@ from codifference.rtl.blocks.memory import ram, read, write
 from codifference.rtl.blocks.pipeline import Pipeline, Term, choose, resized
 from codifference.rtl.blocks.sequencer import Sequencer
 from codifference.rtl.descriptor.arrays import ProductArray
+from codifference.rtl.descriptor.extremes import greater, is_extreme, range_over
 from codifference.rtl.descriptor.running_array import RunningArray
 from codifference.rtl.descriptor.shadows import shadow_chain
 from codifference.rtl.descriptor.vectors import means_layout
@@ -71,7 +72,7 @@ class CellTotals(wiring.Component):
         self._array = array = kind(config, cell_beats(config), padded=True)
         self.cells = ceil_div(config.max_frame.width, config.cell.width)
         ranges = {
-            name: replace(row, maximum=row.maximum * config.cell.height, time=0)
+            name: replace(range_over(name, row, config.cell.height), time=0)
             for name, row in array.totals.items()
         }
         self.folding = folding = leanest_folding(config, ranges, self.cells)
@@ -192,8 +193,9 @@ class CellTotals(wiring.Component):
         earlier = read(m, memory, address, valid)
         earlier = pipeline.delay(earlier, time - 2 + self._zero_word, "fetched")
         top = pipeline.delay(top, max(1, time - 1), "top")
-        for (name, _), word in zip(folding.layout, words, strict=True):
+        for (name, _), column, word in zip(folding.layout, folding.columns, words, strict=True):
             word = pipeline.delay(word, time - self.row_lag, "row")
+            above = earlier[name]
             if time == 1:
                 word = resized(word, len(added[name]))
                 m.d.comb += added[name].eq(choose(top, word, earlier[name] + word))
@@ -202,6 +204,11 @@ class CellTotals(wiring.Component):
             else:
                 above = pipeline.delay(Mux(top, 0, earlier[name]), 1, "earlier")
                 m.d.comb += added[name].eq(above + word)
+            if extremes := [*filter(is_extreme, column)]:
+                passing = Cat(row.clock == column.index(total) for total in extremes).any()
+                bits = folding.width(extremes)
+                with m.If(pipeline.delay(passing, time, "extreme") & (~top if time == 1 else 1)):
+                    m.d.comb += added[name].eq(greater(above[:bits], word[:bits]))
         totals = pipeline.delay(added, 1, "totals")
         # The shortest line comes round again too soon for more than this, unless it has to rest.
         loop = time + 1 if self._config.running else min(time + 1, SHORTEST_LINE_BEATS - 1)

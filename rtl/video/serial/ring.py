@@ -7,6 +7,7 @@ adder one by one, and leaves zeros for the next row. So there is no second set o
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import NamedTuple
 
 from amaranth.hdl import Cat, Const, Module, Mux, Value
@@ -22,7 +23,8 @@ from codifference.rtl.blocks.pipeline import (
     resized,
 )
 from codifference.rtl.descriptor.arrays import multiplied
-from codifference.rtl.descriptor.running_array import both_sizes, deviation
+from codifference.rtl.descriptor.extremes import greater, range_over
+from codifference.rtl.descriptor.running_array import both_sizes, deviation, reaches
 from codifference.rtl.descriptor.vectors import means_layout, vector_layout
 from codifference.rtl.video.serial.window import STEP_CLOCKS
 
@@ -42,7 +44,7 @@ class _Gain(NamedTuple):
 
 
 class Ring(wiring.Component):
-    """Totals n, the sums and the moments. `ranges` has them in that order, which is the packet's.
+    """Totals n, sums, moments and extremes. `ranges` has them in that order, the packet's.
 
     A pixel's `vector`, and for running means its `means`, stay for two clocks from `valid`. `ended`
     comes with a row's last pixel, whether or not that is valid. `latency` clocks later the totals
@@ -65,13 +67,15 @@ class Ring(wiring.Component):
         self._pipeline = pipeline = Pipeline(Module(), config.tuning)
         named = self._gains()
         self.ranges = {
-            name: replace(gain.range, maximum=gain.range.maximum * config.cell.width)
-            for name, gain in named.items()
+            name: range_over(name, gain.range, config.cell.width) for name, gain in named.items()
         }
         gains, ranges = list(named.values()), list(self.ranges.values())
-        starts = range(0, len(gains), STEP_CLOCKS)
-        terms = [self._in_turn(gains[start : start + STEP_CLOCKS]) for start in starts]
-        first, last = (extreme(term.time for term in terms) for extreme in (min, max))
+        # Extremes share comparators in the same way, and so not with a moment.
+        added = len(gains) - len(config.peaks)
+        starts = [*range(0, added, STEP_CLOCKS), *range(added, len(gains), STEP_CLOCKS)]
+        pairs = list(pairwise([*starts, len(gains)]))
+        terms = [self._in_turn(gains[start:end], extreme=start >= added) for start, end in pairs]
+        first, last = (pick(term.time for term in terms) for pick in (min, max))
         self.latency = last + STEP_CLOCKS
         self.rest = len(gains) + last - first
 
@@ -82,11 +86,12 @@ class Ring(wiring.Component):
             init=1,
         )
         self.head: Value = Const(0)
-        for start, term in reversed([*zip(starts, terms, strict=True)]):
+        for (start, end), term in reversed([*zip(pairs, terms, strict=True)]):
             behind = ranges[start:]
             signed = any(total.signed for total in behind)
             bits = max(total.maximum for total in behind).bit_length() + signed
-            total = self._accumulate(term, bits, shifting, alone=len(behind) == 1)
+            alone, extreme = end == start + 1, start >= added
+            total = self._accumulate(term, bits, shifting, alone=alone, extreme=extreme)
             self.head = total.as_signed() if signed else total
 
     def elaborate(self, platform: object) -> Module:
@@ -117,9 +122,10 @@ class Ring(wiring.Component):
                     both_sizes(pipeline, one.size, other.size), None, one.above ^ other.above
                 )
             )
-        return gains
+        extremes = reaches(pipeline, config, deviations, self.vector, self.means, self.has_means)
+        return gains | {name: _Gain(term) for name, term in extremes.items()}
 
-    def _in_turn(self, gains: Sequence[_Gain]) -> Term:
+    def _in_turn(self, gains: Sequence[_Gain], *, extreme: bool) -> Term:
         """The last of `gains` and then the first, and otherwise 0. A negative one is 1 too low."""
         pipeline, time = self._pipeline, max(gain.term.time for gain in gains)
         second, active = pipeline.strobe(self.valid, time + 1, "valid"), self._active(time)
@@ -142,23 +148,27 @@ class Ring(wiring.Component):
             bits = term.maximum.bit_length()
             value = Cat(resized(term.value, bits) ^ negative.replicate(bits), negative)
             term = replace(term, value=value, signed=True)
-        return pipeline.gated(term, active, "term")
+        return pipeline.gated(term, active, "term", subtracted=extreme)
 
     def _active(self, time: int) -> Value:
         """High in both clocks of a pixel, `time` clocks after it came."""
         pipeline = self._pipeline
         return pipeline.strobe(self.valid | pipeline.strobe(self.valid, 1, "valid"), time, "active")
 
-    def _accumulate(self, term: Term, bits: int, shifting: Value, *, alone: bool) -> Value:
+    def _accumulate(
+        self, term: Term, bits: int, shifting: Value, *, alone: bool, extreme: bool
+    ) -> Value:
         """Two totals that follow `head` when `shifting`, or one `alone`. Gives the first."""
         m = self._pipeline.m
         first = data_register(bits, "first")
         second = first if alone else data_register(bits, "second")
         gain = resized(term.scaled, bits)
         added = add_with_carry(second, gain, gain[-1]) if term.signed else second + gain
+        if extreme:
+            added = greater(second, gain)
         with m.If(shifting | self._active(term.time)):
             if alone:
-                m.d.sync += first.eq(Mux(shifting, 0, added))
+                m.d.sync += first.eq(Mux(shifting, self.head, added))
             else:
                 m.d.sync += first.eq(added)
                 m.d.sync += second.eq(Mux(shifting, resized(self.head, bits), first))

@@ -1,9 +1,8 @@
 """Adds each row of a cell to the rows above it, one total a clock."""
 
-from dataclasses import replace
 from typing import Any
 
-from amaranth.hdl import Module, Mux, Signal
+from amaranth.hdl import Module, Mux, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -12,7 +11,8 @@ from codifference.golden.schedule import ceil_div
 from codifference.rtl.blocks.counters import count
 from codifference.rtl.blocks.fifo import flow
 from codifference.rtl.blocks.memory import ram, read_time, settled_read, write
-from codifference.rtl.blocks.pipeline import Pipeline, choose, resized
+from codifference.rtl.blocks.pipeline import Pipeline, choose, data_register, resized
+from codifference.rtl.descriptor.extremes import exceeds, is_extreme, range_over
 from codifference.rtl.video.layouts import place_layout
 from codifference.rtl.video.line_order.folding import Folding, with_room_for_marks
 from codifference.rtl.video.line_order.totals import folded_layout
@@ -37,10 +37,8 @@ class SerialTotals(wiring.Component):
     def __init__(self, config: Config, ring: Ring) -> None:
         self._config = config
         self.cells = ceil_div(config.max_frame.width, config.cell.width)
-        ranges = {
-            name: replace(row, maximum=row.maximum * config.cell.height)
-            for name, row in ring.ranges.items()
-        }
+        height = config.cell.height
+        ranges = {name: range_over(name, row, height) for name, row in ring.ranges.items()}
         if config.running:
             ranges = with_room_for_marks(ranges)
         self.folding = Folding(len(ranges), [list(ranges)], ranges)
@@ -54,32 +52,52 @@ class SerialTotals(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        pipeline, tuning, place = Pipeline(m), self._config.tuning, self.place
-        clocks, bits = self.folding.clocks, self.folding.layout.size
-        memory = ram(m, "rows", bits, self.cells * clocks)
-        wait = read_time(tuning, memory.depth)
-        begins = pipeline.strobe(self.start, ROW_LEAD - wait - 1, "start")
-        ends = pipeline.timer(begins, clocks, "ends")
-        reading = pipeline.latch(begins, ends, "reading")
-        writing = pipeline.strobe(reading, wait + 1, "writing")
-        line_done = pipeline.strobe(ends, wait + 1, "done") & place.marks.line_end
-        read_address = Signal(range(memory.depth))
-        write_address = Signal.like(read_address)
-        count(m, read_address, reading, clear=line_done)
-        count(m, write_address, writing, clear=line_done)
-
-        row = resized(self.head, bits)
-        above = settled_read(m, memory, read_address, tuning)
+        pipeline, place, folding = Pipeline(m), self.place, self.folding
+        extremes = [*filter(is_extreme, folding.ranges)]
+        summed, bits = folding.clocks - len(extremes), folding.layout.size
+        total, row = data_register(bits, "total"), resized(self.head, bits)
         # In a damaged frame, a cell may have had no top row.
         top = pipeline.delay(place.top | place.marks.damaged, 1, "top")
-        total = pipeline.delay(choose(top, row, (above + row)[:bits]), 1, "total")
-        write(m, memory, write_address, total, writing)
+        above, passing = self._store(pipeline, "rows", total, 0, summed)
+        m.d.sync += total.eq(choose(top, row, (above + row)[:bits]))
+        if extremes:
+            # They are narrow, and in a RAM of their own they do not make the wide one deeper.
+            bits = folding.width(extremes)
+            above, comparing = self._store(
+                pipeline, "extremes", total[:bits], summed, len(extremes)
+            )
+            with m.If(comparing):
+                m.d.sync += total.eq(choose(~top & exceeds(above, row[:bits]), above, row[:bits]))
+            passing |= comparing
         # Once a frame is damaged only its last cell leaves, so that it cannot hold up the next.
         leaving = Mux(place.marks.damaged, place.marks.frame_end, place.bottom)
         m.d.comb += [
             self.coming.eq(pipeline.strobe(self.start, 1, "start") & leaving),
-            self.o.valid.eq(pipeline.strobe(reading & leaving, wait + 1, "leaving")),
+            self.o.valid.eq(pipeline.strobe(passing & leaving, 1, "leaving")),
             self.o.payload.word.eq(total),
             self.o.payload.marks.eq(place.marks),
         ]
         return m
+
+    def _store(
+        self, pipeline: Pipeline, name: str, total: Value, first: int, clocks: int
+    ) -> tuple[Value, Value]:
+        """A RAM for some of each cell's totals, from the `first` on, which it takes from `total`.
+
+        Gives those of the rows above as the row's own pass `head`, and whether they do so now.
+        """
+        m, tuning = pipeline.m, self._config.tuning
+        memory = ram(m, name, len(total), self.cells * clocks)
+        wait = read_time(tuning, memory.depth)
+        begins = pipeline.timer(self.start, ROW_LEAD - wait - 1 + first, "start")
+        ends = pipeline.timer(begins, clocks, "ends")
+        reading = pipeline.latch(begins, ends, "reading")
+        passing = pipeline.strobe(reading, wait, "writing")
+        writing = pipeline.strobe(passing, 1, "writing")
+        line_done = pipeline.strobe(ends, wait + 1, "done") & self.place.marks.line_end
+        read_address = Signal(range(memory.depth))
+        write_address = Signal.like(read_address)
+        count(m, read_address, reading, clear=line_done)
+        count(m, write_address, writing, clear=line_done)
+        write(m, memory, write_address, total, writing)
+        return settled_read(m, memory, read_address, tuning), passing

@@ -1,0 +1,47 @@
+"""A cell's extremes: totals that keep the greatest of their terms, where others add them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from amaranth.hdl import Value
+
+from codifference.golden.config import Config
+from codifference.rtl.blocks.pipeline import Pipeline, Term, choose, resized
+
+
+def extreme_name(feature: int, direction: int) -> str:
+    return f"extreme_{feature}_{'high' if direction > 0 else 'low'}"
+
+
+def is_extreme(total: str | None) -> bool:
+    return (total or "").startswith("extreme")
+
+
+def smoothed_feature(config: Config) -> int | None:
+    """The feature whose extremes are those of a smoothed copy, if there is one."""
+    return config.features.index("i") if config.extremes and "i" in config.features else None
+
+
+def range_over(total: str, term: Term, count: int) -> Term:
+    """The range of a total of `count` terms."""
+    return term if is_extreme(total) else replace(term, maximum=term.maximum * count)
+
+
+def exceeds(left: Value, right: Value) -> Value:
+    """left > right, unsigned. That is the carry of one adder, if `right` is stored inverted."""
+    bits = max(len(left), len(right))
+    return (left + ~resized(right, bits))[bits]
+
+
+def greater(left: Value, right: Value) -> Value:
+    return choose(exceeds(left, right), left, right)
+
+
+def greatest(pipeline: Pipeline, terms: Sequence[Term], name: str) -> Term:
+    """Of a power of two of like terms, by a tree with a register behind every comparison."""
+    while len(terms) > 1:
+        terms = [
+            pipeline.register(replace(left, value=greater(left.value, right.value)), name)
+            for left, right in zip(terms[::2], terms[1::2], strict=True)
+        ]
+    return terms[0]
