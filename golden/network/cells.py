@@ -31,6 +31,15 @@ class Region(NamedTuple):
     width: int
     height: int
 
+    @property
+    def size(self) -> Size:
+        return Size(self.width, self.height)
+
+    @property
+    def reach(self) -> Size:
+        """The smallest frame that holds it."""
+        return Size(self.x + self.width, self.y + self.height)
+
     def __str__(self) -> str:
         return ",".join(map(str, self))
 
@@ -46,11 +55,30 @@ def checked_region(given: Any, least: Size) -> Region:
     )
 
 
+def check_region(region: Region, config: Config) -> None:
+    """Refuse a core that cannot crop its frames to this."""
+    if np.greater(region.reach, config.max_frame).any():
+        raise InputError(
+            f"max_frame {config.max_frame} does not hold the model's region {region}, "
+            f"which needs at least {region.reach}"
+        )
+    if region.x % config.lanes:
+        raise InputError(
+            f"the model's region {region} must start at a multiple of the {config.lanes} lanes; "
+            f"use fewer, or train with its left edge at {region.x - region.x % config.lanes}"
+        )
+    if config.needs_size:
+        raise InputError(
+            "features x and y of a covariance core need each cut cell's size in advance, "
+            "which a region does not give; order cell does without"
+        )
+
+
 def cropped(pixels: Any, region: Region | None) -> Any:
     if region is None:
         return pixels
     x, y, width, height = region
-    if np.greater((x + width, y + height), frame_size(pixels)).any():
+    if np.greater(region.reach, frame_size(pixels)).any():
         raise InputError(f"the region {region} reaches outside the {frame_size(pixels)} picture")
     return pixels[y : y + height, x : x + width]
 

@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from codifference.golden.config import MAX_CLOCKS_PER_PIXEL, VIDEO_FIELDS, Config
 from codifference.golden.config_file import FIELDS, config_to_toml, lasting_text
-from codifference.golden.network.cells import HALF, UNSCALED
+from codifference.golden.network.cells import HALF, UNSCALED, check_region
 from codifference.golden.network.model import NetworkModel
 from codifference.support.errors import InputError
 from codifference.support.sizes import Size
@@ -47,6 +47,8 @@ class NetworkConfig:
                 raise InputError(
                     f"{field.name} {asked} contradicts the model, which was trained with {trained}"
                 )
+        if self.model.region:
+            check_region(self.model.region, self.video)
         if any(map(lt, self.video.max_frame, self.least_frame)):
             raise InputError(
                 f"max_frame {self.video.max_frame} holds no whole cell, so nothing would be "
@@ -102,9 +104,15 @@ class NetworkConfig:
         return self.video.edge_cells and self.model.scales == (HALF,)
 
     @cached_property
+    def cropped(self) -> Config:
+        """The video core behind the region's crop, which only registers can make larger."""
+        region = None if self.video.registers else self.model.region
+        return self.video.replace(max_frame=region.size) if region else self.video
+
+    @cached_property
     def described(self) -> Config:
         """The video core behind the scaler, for the frames and the rate that it really sees."""
-        video = self.video
+        video = self.cropped
         if not self.halves:
             return video
         # One lane must spare a clock, for the last pixel of a line of odd width.
@@ -117,7 +125,8 @@ class NetworkConfig:
 
     @property
     def least_frame(self) -> Size:
-        return self.model.least_frame
+        """The smallest that is inspected: it holds the region, or else a whole cell."""
+        return self.model.region.reach if self.model.region else self.model.least_frame
 
     @property
     def classifies(self) -> bool:
@@ -150,6 +159,7 @@ class NetworkConfig:
         first, *others = model.layers.shapes
         layers = (first.units, *(size for shape in others for size in shape[::-1]))
         sizes = (*layers, model.box_shift, *model.scales, *model.limits)
+        sizes += model.region or ()
         return " ".join([lasting_text(self.video), model.task, *map(str, sizes)])
 
     @cached_property
@@ -160,7 +170,7 @@ class NetworkConfig:
         numbers = [a.tolist() for layer in model.layers for a in (layer.weights, layer.biases)]
         numbers[0] = hidden[0].weights[:, 0, 0].tolist()
         parts = [self.shape, numbers, *(layer.shift for layer in hidden), model.threshold]
-        parts += [model.classes, *model.limits.values(), *(model.region or ())]
+        parts += [model.classes, *model.limits.values()]
         parts += [model.least_cells] * (model.least_cells > 1)
         return hashlib.sha256(" ".join(map(str, parts)).encode()).hexdigest()[:32]
 

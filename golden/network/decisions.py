@@ -134,6 +134,7 @@ def _cells(config: NetworkConfig, words: Integers, scale: Fraction) -> Cells:
         )
     else:
         boxes = np.hstack([places, np.ones_like(places)]) * np.tile(model.cell, 2) / float(scale)
+    boxes[:, :2] += model.region[:2] if model.region else 0
     fired = words[:, packet.index("status")] & FIRED.mask != 0
     return Cells(places, scores, words[:, packet.index("label")], fired, boxes)
 

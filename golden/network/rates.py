@@ -10,7 +10,7 @@ from codifference.support.sizes import Size
 
 def largest_grid(config: NetworkConfig) -> Size:
     """Columns and rows of the cells that are scored, at the most."""
-    video = config.video
+    video = config.cropped
     grids = [grid_size(video.max_frame, video, scale) for scale in config.model.scales]
     return Size(*map(max, zip(*grids, strict=True)))
 

@@ -34,4 +34,15 @@ def network_registers(config: NetworkConfig) -> tuple[Register, ...]:
             verdict | dict.fromkeys(CAUSES, (1, 0)),
         ),
     ]
+    if region := config.model.region:
+        x, y, width, height = ((SIZE_BITS, value) for value in region)
+        table += [
+            ("region_origin", "read-write", "The inspected region's corner", {"x": x, "y": y}),
+            (
+                "region_size",
+                "read-write",
+                "Its size; both hold from the next frame",
+                {"width": width, "height": height},
+            ),
+        ]
     return tuple(r._replace(kept=r.name == "threshold") for r in lay_out(DATAPATH_BASE, table))

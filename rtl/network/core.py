@@ -89,6 +89,10 @@ class NetworkCore(VideoCore):
         if self.registers:
             self._wire_loader(m)
             self._wire_results(m)
+            if crop := self.datapath.crop:
+                bounds = self._file["region_origin"].fields | self._file["region_size"].fields
+                m.d.comb += [crop.bounds[name].eq(field) for name, field in bounds.items()]
+                m.d.comb += crop.endless.eq(framer.unending)
         return m
 
     def _watch_sizes(self, m: Module) -> None:

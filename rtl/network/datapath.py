@@ -11,6 +11,7 @@ from codifference.rtl.network.decision import DecisionStage
 from codifference.rtl.network.engine import Engine
 from codifference.rtl.network.first_layer import FirstLayer
 from codifference.rtl.network.fitness import Fitness
+from codifference.rtl.network.region import RegionCrop
 from codifference.rtl.network.rounds import ROWS_AHEAD, Rounds, row_delays
 from codifference.rtl.network.scaled_cells import network_cells
 from codifference.rtl.network.tables import LOAD
@@ -20,7 +21,7 @@ from codifference.support.sizes import Size
 
 
 class CellNetwork(Datapath):
-    """scaler → cells → coordinates → first layer → engine → decision
+    """region → scaler → cells → coordinates → first layer → engine → decision
 
     A frame's last rows are scored after its last pixel, and that must be done by the time that the
     next frame's cells can wait no longer. The words of `load` replace weights.
@@ -28,7 +29,9 @@ class CellNetwork(Datapath):
 
     def __init__(self, config: NetworkConfig, slack: int) -> None:
         video, plan = config.video, network_plan(config)
-        self._cells = network_cells(config, slack)
+        self.crop = RegionCrop(video, config.model.region) if config.model.region else None
+        self._cropping = RegionCrop.latency + 1 if self.crop else 0
+        self._cells = network_cells(config, slack + self._cropping)
         self._first, self._engine = first, engine = FirstLayer(config), Engine(config)
         self.decider = decider = DecisionStage(config)
         rows = ROWS_AHEAD + row_delays(config.model.layers)[-1] + decider.credits + 2
@@ -52,6 +55,8 @@ class CellNetwork(Datapath):
         scoring = sum(self._timing.stages)
         self.cell_clocks = max(self._cells.cell_clocks, first.interval, scoring)
         self.full_rate_width = max(self._cells.full_rate_width, self._timing.full_rate_width)
+        if self.crop:
+            self.full_rate_width = self.crop.full_rate_width(self.full_rate_width)
         self.blanking_rule = (
             f"{self._cells.blanking_rule} Its last rows of cells are then scored, which takes "
             f"{scoring} clocks a cell."
@@ -66,15 +71,20 @@ class CellNetwork(Datapath):
         return self.pause(size) - self._pause(size, between_lines, porch)
 
     def _pause(self, size: Size, between_lines: int, porch: int) -> int:
+        above = 0
+        if self.crop:
+            between_lines, above, below = self.crop.margins(size, between_lines)
+            size, porch = self.crop.window(size), porch + below
         cells, ending = self._cells, self._timing.ending(size, between_lines, porch)
         scoring = cells.pause(size) + ending.done - self._timing.head_start(size, between_lines)
         describing = max(0, cells.pause(size) - cells.credit(size, between_lines, porch))
         # In line order, the last line waits for as long as its cells have nowhere to go.
-        return max(scoring, describing + ending.last_strip * self.config.line_order)
+        return max(0, max(scoring, describing + ending.last_strip * self.config.line_order) - above)
 
     def latency(self, size: Size) -> int:
         """The most clocks from a frame's last beat to that of its summary, if never stalled."""
-        front = self._cells.latency(size) + self._first.latency
+        size = self.crop.window(size) if self.crop else size
+        front = self._cropping + self._cells.latency(size) + self._first.latency
         return front + self._timing.ending(size).done
 
     def elaborate(self, platform: object) -> Module:
@@ -83,7 +93,10 @@ class CellNetwork(Datapath):
         m.submodules.first_layer = first = self._first
         m.submodules.engine = engine = self._engine
         m.submodules.decider = decider = self.decider
-        wiring.connect(m, wiring.flipped(self.i), cells.i)
+        if self.crop:
+            m.submodules.crop = self.crop
+            wiring.connect(m, self.crop.o, cells.i)
+        wiring.connect(m, wiring.flipped(self.i), (self.crop or cells).i)
         wiring.connect(m, cells.o, first.i)
         wiring.connect(m, first.o, engine.i)
         wiring.connect(m, engine.o, decider.i)

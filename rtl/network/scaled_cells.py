@@ -15,8 +15,8 @@ from codifference.support.sizes import Size
 
 
 def network_cells(config: NetworkConfig, slack: int) -> Datapath:
-    """Takes the frames of `config.video`, and gives the packets of `config.described`."""
-    return ScaledCells(config, slack) if config.has_scaler else CellDescriber(config.video, slack)
+    """Takes the frames of `config.cropped`, and gives the packets of `config.described`."""
+    return ScaledCells(config, slack) if config.has_scaler else CellDescriber(config.cropped, slack)
 
 
 class ScaledCells(Datapath):
@@ -27,7 +27,7 @@ class ScaledCells(Datapath):
     """
 
     def __init__(self, config: NetworkConfig, slack: int) -> None:
-        video, scales, self._halves = config.video, config.model.scales, config.halves
+        video, scales, self._halves = config.cropped, config.model.scales, config.halves
         self._scaler = Halver(video) if config.halves else Scaler(video, scales)
         slack += self._scaler.latency + 1
         self._queue = None

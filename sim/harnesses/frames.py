@@ -39,6 +39,8 @@ class FrameHarness(Harness):
     long_fault_benches: tuple[Bench, ...] = ()
     # Frames that it takes to go through every mode of the core.
     round = 1
+    # Smaller frames are damaged, whatever they hold.
+    least_frame = Size(1, 1)
 
     def __init__(self, config: Any) -> None:
         super().__init__(config)

@@ -40,6 +40,8 @@ class Scene:
         self.size = self.fitted(
             max(2 * cell.width + 3, self.core.full_rate_width), 2 * cell.height + 3
         )
+        if rig.engine == "bulk":
+            self.size = Size(*map(max, self.size, harness.least_frame))
         self._accesses: list[Access] = []
         self._wanted: list[Reading] = []
         self._last_read = (0, 0)  # the accesses and the beats by then

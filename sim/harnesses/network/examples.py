@@ -52,6 +52,8 @@ def example_frames(config: NetworkConfig, noise: Noise) -> ExampleFrames:
         Size(*np.minimum(np.multiply(config.least_frame, grid), config.video.max_frame).tolist())
         for grid in (cells, np.add(config.model.layers.window, cells - 1))
     )
+    if config.model.region:
+        least = larger = config.least_frame
     good, alarming = None, None
     for size, tries in ((least, _RANDOM_TRIES), (larger, _TRIES)):
         found = _search(config, size, noise, tries, alarm=False)
@@ -93,7 +95,9 @@ def _surface(config: NetworkConfig, size: Size, field: Samples, genes: Genes) ->
     grain = field[-size.height :, -size.width :]
     levels = genes.level + smooth * genes.contrast**2 // (_GENE_TOP * np.abs(smooth).max() + 1)
     levels += grain * genes.grain**2 >> 18
-    middle, width = size.width // 2, max(0, genes.line_width - 112) // 16
+    region = config.model.region
+    middle = size.width - (region.width + 1) // 2 if region else size.width // 2
+    width = max(0, genes.line_width - 112) // 16
     levels[:, middle : middle + width] = genes.line_level
     if config.video.needs_colour:
         levels = np.dstack([levels * genes.red >> 7, levels, levels * genes.blue >> 7])

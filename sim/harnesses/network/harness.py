@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 from codifference.golden.config import Config
 from codifference.golden.extract import frame_size
 from codifference.golden.features import BUILT_IN, CHANNELS
-from codifference.golden.network.cells import HALF, UNSCALED
+from codifference.golden.inputs import check_image
+from codifference.golden.network.cells import HALF, UNSCALED, cropped
 from codifference.golden.network.config import NetworkConfig
 from codifference.golden.network.decisions import DecidedPictures, frames_of
 from codifference.golden.network.model import MAX_SCALES, TASKS
@@ -24,7 +25,7 @@ from codifference.sim.harnesses.camera import script
 from codifference.sim.harnesses.descriptor import random_arithmetic, random_datapath
 from codifference.sim.harnesses.frames import FrameHarness, random_camera
 from codifference.sim.harnesses.harness import Bench, Noise, Output, Proof
-from codifference.sim.harnesses.network import loads, pins
+from codifference.sim.harnesses.network import loads, pins, regions
 from codifference.sim.harnesses.network.benches import (
     first_cells,
     grid_shapes,
@@ -62,6 +63,10 @@ class NetworkHarness(FrameHarness):
         self.round = len(config.model.scales)
         if self.synced:
             self.long_benches += (pins.short_frames,)
+        if config.model.region:
+            self.least_frame = config.least_frame
+            self.long_benches += (regions.region_frames,)
+            self.long_benches += (regions.moved_regions,) * config.video.registers
         if config.model.limits:
             self.long_benches += (pins.unfit_frames,)
         if config.video.registers:
@@ -80,6 +85,7 @@ class NetworkHarness(FrameHarness):
         """A picture stands for a scene, and is sent once for each scale."""
         if regions is not None:
             raise InputError("a network scores a grid; regions need the region core")
+        cropped(check_image(picture, self.video), self.config.model.region)  # or an error
         for _ in self.config.model.scales:
             self.add(trial, picture, label)
         return trial.sizes[-1].pixels * len(self.config.model.scales), None
@@ -111,7 +117,13 @@ class NetworkHarness(FrameHarness):
         ]
 
     def add_vectors(self, trial: Trial, noise: Noise) -> None:
-        add_frames(self.video, trial, noise, rows=self.config.model.layers.window.height + 1)
+        video, top = self.video, (1 << self.video.pixel_bits) - 1
+        if not self.config.model.region:
+            add_frames(video, trial, noise, rows=self.config.model.layers.window.height + 1)
+            return
+        height = min(self.least_frame.height + 1, video.max_frame.height)
+        frame = noise((height, video.max_frame.width, *[3] * video.colour), top)
+        trial.add(frame).add(frame % 2 * top)
 
     def add_script(self, trial: Trial, noise: Noise) -> list[Step]:
         """Frames that lower `alarm` and raise it, and then a camera that falls silent."""
@@ -188,6 +200,8 @@ class NetworkHarness(FrameHarness):
             least_cells=chance.choice([1, 1, chance.spread(2, 9)]),
             seed=chance.getrandbits(32),
         )
+        if chance.random() < 0.25 and not video.needs_size:
+            model = model.replace(region=regions.random_region(chance, video, model.least_frame))
         events = chance.random() < 0.4
         alarm = chance.sample(model.classes, chance.between(0, min(2, len(model.classes))))
         return NetworkConfig(model, video, events, tuple(alarm))

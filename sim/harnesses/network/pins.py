@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from codifference.golden.network.cells import cell_coordinates
 from codifference.golden.network.config import NetworkConfig
 from codifference.golden.network.verdict import SILENT_PERIODS, Pins, VerdictRule
 from codifference.golden.pixel_formats import Samples, as_seen
@@ -11,6 +12,7 @@ from codifference.sim.beats import TLAST
 from codifference.sim.chance import hashed_noise
 from codifference.sim.harnesses.camera.scene import Scene, line_ends
 from codifference.sim.harnesses.network.examples import example_frames
+from codifference.sim.harnesses.network.scoreboard import inspected_part
 from codifference.sim.sensor import blanking
 from codifference.sim.stimulus import Recording, Traffic
 from codifference.sim.trial import Rig, require
@@ -166,7 +168,8 @@ def endless_verdicts(rig: Rig) -> None:
     pictures += [pictures[0], *_spoilt(config, pictures[0])]
     web = np.concatenate([picture for picture in pictures for _ in range(12)])
     web = web[: len(web) // cell.height * cell.height]
-    grid = model.coordinates(as_seen(web, scene.config), model.scales[0])
+    part = inspected_part(model, as_seen(web, scene.config), endless=True)
+    grid = cell_coordinates(np.asarray(part), model.config, model.scales[0])
     scores = model.scores_from(grid)
     if not scores.size:
         return

@@ -1,9 +1,11 @@
 """Holding a network core's packets and pins against the golden model."""
 
 from itertools import pairwise
+from operator import gt
 from typing import NamedTuple
 
 from codifference.golden.extract import frame_size
+from codifference.golden.network.cells import cell_coordinates, cropped
 from codifference.golden.network.config import NetworkConfig
 from codifference.golden.network.decisions import frame_words
 from codifference.golden.network.model import NetworkModel
@@ -21,6 +23,15 @@ class Expected(NamedTuple):
 
     pins: Pins
     found: bool  # `alarm`, had there been no fault
+
+
+def inspected_part(model: NetworkModel, picture: Samples, *, endless: bool) -> Samples | None:
+    """None if the frame does not hold the model's region."""
+    region, size = model.region, frame_size(picture)
+    if region and endless:
+        region = region._replace(y=0, height=size.height)
+    missed = region and any(map(gt, region.reach, size))
+    return None if missed else cropped(picture, region)
 
 
 class NetworkScoreboard(FrameScoreboard):
@@ -61,11 +72,14 @@ class NetworkScoreboard(FrameScoreboard):
         config, frame, size = self._config, len(self._damaged), frame_size(picture)
         model = config.model
         scale = frame % len(model.scales)
-        grid = model.coordinates(picture, model.scales[scale])
-        scores = model.scores_from(grid)
-        unfit = any(map(model.unfit, grid[:, None] if endless else [grid]))
         window = (window or size) if config.video.crop else None
         short = not endless and self._sizes.cut_short(size, window)
+        if (part := inspected_part(model, picture, endless=endless)) is None:
+            self.expect_damaged_frame()
+            return
+        grid = cell_coordinates(part, model.config, model.scales[scale])
+        scores = model.scores_from(grid)
+        unfit = any(map(model.unfit, grid[:, None] if endless else [grid]))
         rows = frame_words(config, scores, scale, after_gap=after_gap, cut_short=short, unfit=unfit)
         summary = dict(zip(self.packet.names, rows[-1].tolist(), strict=True))
         flags = {

@@ -1,7 +1,7 @@
 """Broken video streams, which the video core must flag, count and get over."""
 
 from collections import Counter
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -19,9 +19,11 @@ from codifference.sim.trial import Rig, Trial, require
 from codifference.support.sizes import Size
 
 
-def _test_size(config: Config) -> Size:
+def _test_size(rig: Rig) -> Size:
+    config, harness = rig.config, cast(Any, Trial(rig.config).harness)
     width = max(2 * config.cell.width + 1, generate_core(config).core.full_rate_width)
-    return fitted(config, width, config.cell.height + 4)
+    size = fitted(config, width, config.cell.height + 4)
+    return Size(*map(max, size, harness.least_frame)) if rig.engine == "bulk" else size
 
 
 def _check_counts(config: Config, seen: Recording, faults: Counter[str], frames: int) -> None:
@@ -58,7 +60,7 @@ def _broken_frames(beats: Beats, line: int) -> list[tuple[str, Beats]]:
 
 def broken_streams(rig: Rig) -> None:
     """Short and long lines, early and missing starts, and sizes that cannot be."""
-    config, generator, size = rig.config, rig.generator(), _test_size(rig.config)
+    config, generator, size = rig.config, rig.generator(), _test_size(rig)
     beats = frame_beats(config, random_frame(config, size, generator))
     trial, faults = Trial(config, 1), Counter[str]()
     for fault, frame in _broken_frames(beats, line_beats(config, size.width)):
@@ -88,7 +90,7 @@ def broken_streams(rig: Rig) -> None:
 
 def heedless_source(rig: Rig) -> None:
     """A camera against a blocked output: what is lost is flagged, and no whole frame is wrong."""
-    config, size = rig.config, _test_size(rig.config)
+    config, size = rig.config, _test_size(rig)
     picture = random_frame(config, size, rig.generator())
     beats = frame_beats(config, picture)
     # More than every queue together can hold, then time to recover.
