@@ -73,7 +73,7 @@ class Extractor(wiring.Component):
 
     def _derivative(self, name: str, lane: int) -> Term:
         pipeline, columns = self._pipeline, self.i.payload.columns
-        sides = rising, falling = [
+        sides = [
             [
                 Term(columns[1 + lane + dx][1 + dy], self._full_scale, weight.bit_length() - 1)
                 for (dx, dy), weight in DERIVATIVES[name].items()
@@ -82,7 +82,8 @@ class Extractor(wiring.Component):
             for sign in (1, -1)
         ]
         largest = max(sum(term.scaled_maximum for term in side) for side in sides)
-        if self._config.tuning == "ecp5" and len(rising) + len(falling) == 3:
+        # By columns, a window comes from a RAM, too late in its clock for more than an adder.
+        if self._config.tuning == "ecp5" and not self._by_columns and len(DERIVATIVES[name]) == 3:
             # As quick as a first derivative, so that those need no registers to wait in.
             # The response's sign does not matter.
             pair, (single,) = sorted(sides, key=len, reverse=True)
