@@ -57,8 +57,11 @@ class LineQueue(wiring.Component):
             m.d.sync += write_address.eq(following)
         with m.If(valid & kept):
             m.d.sync += sure.eq(following)
-        level = pipeline.delay((write_address - read_address)[: len(sure)], 1, "level")
-        m.d.sync += self.room.eq(at_most(level, self._capacity))
+        level = Signal.like(write_address)
+        m.d.sync += [
+            level.eq(write_address - read_address),
+            self.room.eq(at_most(level, self._capacity)),
+        ]
 
         fetch = Signal()
         free = ~pipeline.strobe(fetch, 1, "fetched") if self._splits else 1
