@@ -129,7 +129,7 @@ def network_plan(config: NetworkConfig) -> Plan:
         if first := _first_fold(config, word):
             # Hidden values must fill whole words.
             choices = _divisors(word) if deep else _shares([layers.outputs])
-            for ports, totals, wanted in product(blocks, choices, (True, False)[: 1 + deep]):
+            for ports, totals, wanted in product(blocks, choices, (True, False)):
                 single_port = wanted and ports.pixels == 1 and _fits_single_ports(config, word)
                 stages = _stages(config, word, ports, totals)
                 plan = Plan(first, word, ports, single_port, stages)

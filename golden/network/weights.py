@@ -12,7 +12,13 @@ from codifference.golden.config import Config
 from codifference.golden.network.config import NetworkConfig
 from codifference.golden.network.coordinate_format import coordinate_places
 from codifference.golden.network.fitness import measured_coordinates
-from codifference.golden.network.layers import BIAS_BITS, HIDDEN_MAXIMUM, MAX_HIDDEN_SHIFT, Layer
+from codifference.golden.network.layers import (
+    BIAS_BITS,
+    HIDDEN_BITS,
+    HIDDEN_MAXIMUM,
+    MAX_HIDDEN_SHIFT,
+    Layer,
+)
 from codifference.golden.network.model import LEAST_CELLS_BITS, THRESHOLD_BITS
 from codifference.golden.network.plan import Fold, Stage, coordinate_beats, network_plan
 from codifference.golden.packet import packet_layout
@@ -26,8 +32,9 @@ POLYNOMIAL = 0x04C11DB7
 CODE_BITS = 4
 _CODES = np.array([0, 0b0001, 0b0010, 0, 0b0101, 0, 0, 0, 0b0110])
 _INVERT = 0b1000
-# An inverted product is one too small, which the stored bias makes up for.
-STORED_BIAS_BITS = BIAS_BITS + 1
+# The chip inverts a product for a minus. That gives this less the product, as a signed number for
+# a coordinate and as an unsigned one for a hidden value. The stored bias takes it off again.
+_ALL_ONES = {"signed": -1, "unsigned": (1 << HIDDEN_BITS + 3) - 1}
 _LARGEST_COORDINATE = 128
 
 
@@ -47,6 +54,14 @@ class Table:
     def span(self) -> int:
         """A power of two, so that the low bits of a word's index are its place in the table."""
         return self.stride * next_power_of_two(len(self.rows))
+
+    def sliced(self, bits: int) -> list["Table"]:
+        """Tables of so many `bits` of every row, the lowest first."""
+        widths = {low: min(bits, self.bits - low) for low in range(0, self.bits, bits)}
+        return [
+            Table(width, tuple((row >> low) % (1 << width) for row in self.rows))
+            for low, width in widths.items()
+        ]
 
 
 @dataclass(frozen=True)
@@ -76,17 +91,19 @@ def weight_layout(config: NetworkConfig) -> WeightLayout:
     model, plan = config.model, network_plan(config)
     first, *later = model.layers
     *hidden, _ = later
-    folded = [_folded(plan.first, _first_rows(config), first.biases)]
+    folded = [_folded(plan.first, _first_rows(config), first.biases, "signed")]
     for stage, layer in zip(plan.stages, later, strict=True):
-        folded.append(_folded(stage.fold, _stage_rows(config, stage, layer), layer.biases))
+        rows = _stage_rows(config, stage, layer)
+        folded.append(_folded(stage.fold, rows, layer.biases, "unsigned"))
     (first_codes, *codes), (first_biases, *biases) = zip(*folded, strict=True)
+    first_bits, *later_bits = total_bits(config)
     shift_bits = MAX_HIDDEN_SHIFT.bit_length()
     tables = {
         "first_weights": _table(first_codes, CODE_BITS),
-        "first_biases": _table(first_biases, STORED_BIAS_BITS),
+        "first_biases": _table(first_biases, first_bits),
         "first_shift": _table([[first.shift]], shift_bits),
         "engine_weights": _table(np.vstack(codes), CODE_BITS),
-        "engine_biases": _table(np.vstack(biases), STORED_BIAS_BITS),
+        "engine_biases": _table(np.vstack(biases), max(later_bits)),
     }
     if hidden:
         tables["engine_shifts"] = _table([[layer.shift] for layer in hidden], shift_bits)
@@ -163,7 +180,9 @@ def _stage_rows(config: NetworkConfig, stage: Stage, layer: Layer) -> Integers:
     return blocks.transpose(0, 1, 3, 5, 2, 4, 6).reshape(layer.units, -1)
 
 
-def _folded(fold: Fold, weights: Integers, biases: Integers) -> tuple[Integers, Integers]:
+def _folded(
+    fold: Fold, weights: Integers, biases: Integers, inputs: str
+) -> tuple[Integers, Integers]:
     """A row of codes for each clock, and a row of biases for each pass.
 
     A unit that only fills a pass repeats the last one, and so never beats it as a class.
@@ -172,7 +191,7 @@ def _folded(fold: Fold, weights: Integers, biases: Integers) -> tuple[Integers, 
     weights, biases = weights[units], biases[units]
     codes = _CODES[np.abs(weights)] | _INVERT * (weights < 0)
     by_clock = codes.reshape(fold.passes, fold.totals, fold.steps, fold.width).swapaxes(1, 2)
-    stored = biases + (weights < 0).sum(axis=1)
+    stored = biases - _ALL_ONES[inputs] * (weights < 0).sum(axis=1)
     return by_clock.reshape(fold.clocks, -1), stored.reshape(fold.passes, fold.totals)
 
 

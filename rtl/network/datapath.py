@@ -9,7 +9,7 @@ from codifference.golden.network.plan import network_plan
 from codifference.rtl.blocks.fifo import flow
 from codifference.rtl.network.decision import DecisionStage
 from codifference.rtl.network.engine import Engine
-from codifference.rtl.network.first_layer import FirstLayer
+from codifference.rtl.network.first_layer import FirstLayer, holds_strip
 from codifference.rtl.network.fitness import Fitness
 from codifference.rtl.network.region import RegionCrop
 from codifference.rtl.network.rounds import ROWS_AHEAD, Rounds, row_delays
@@ -31,7 +31,9 @@ class CellNetwork(Datapath):
         video, plan = config.video, network_plan(config)
         self.crop = RegionCrop(video, config.model.region) if config.model.region else None
         self._cropping = RegionCrop.latency + 1 if self.crop else 0
-        self._cells = network_cells(config, slack + self._cropping)
+        self._cells = network_cells(
+            config, slack + self._cropping, whole_strip=not holds_strip(config)
+        )
         self._first, self._engine = first, engine = FirstLayer(config), Engine(config)
         self.decider = decider = DecisionStage(config)
         rows = ROWS_AHEAD + row_delays(config.model.layers)[-1] + decider.credits + 2
@@ -85,7 +87,7 @@ class CellNetwork(Datapath):
         """The most clocks from a frame's last beat to that of its summary, if never stalled."""
         size = self.crop.window(size) if self.crop else size
         front = self._cropping + self._cells.latency(size) + self._first.latency
-        return front + self._timing.ending(size).done
+        return front + self._timing.longest_ending(size)
 
     def elaborate(self, platform: object) -> Module:
         m = Module()

@@ -138,21 +138,27 @@ class DecisionStage(wiring.Component):
         (scale,) = loops(m, i.done, scale=range(len(self._config.model.scales)))
         here = {"column": column, "row": row, "label": cell.label}
         here |= {f"score_{k}": score for k, score in enumerate(cell.scores)}
-        best = {n: Signal(value.shape(), name=f"best_{n}") for n, value in here.items()}
-        highest = best["score_0"] if self._classes == 1 else Signal.like(cell.best, name="highest")
-        better = pipeline.delay(empty | (cell.best > highest), 1, "better")
+        best: dict[str, Any] = {
+            n: Signal(value.shape(), name=f"best_{n}") for n, value in here.items()
+        }
+        # Inverted, as the comparison wants it.
+        inverse = Signal(cell.best.shape(), name="highest_inverse", init=-1)
+        highest = ~inverse
+        better = pipeline.delay(empty | ~(cell.best + inverse)[-1], 1, "better")
         with m.If(noting):
             m.d.sync += [count.eq(count + fired), empty.eq(0), any_fired.eq(any_fired | fired)]
         with m.If(noting & better):
-            m.d.sync += [highest.eq(cell.best), *(best[n].eq(value) for n, value in here.items())]
+            m.d.sync += [inverse.eq(~cell.best), *(best[n].eq(value) for n, value in here.items())]
         with m.If(leaving):
             m.d.sync += [column.eq(Mux(cell.row_end, 0, column + 1)), row.eq(row + cell.row_end)]
         # The summary's flag must not change between its packet and the alarm.
         with m.If(i.open & ~self.loaded & ~summing):
             m.d.sync += spoiled.eq(1)
         with m.If(i.done):
-            frame = (column, row, count, empty, any_fired, spoiled, highest, *best.values())
+            frame = (column, row, count, empty, any_fired, spoiled, inverse, *best.values())
             m.d.sync += [state.eq(state.init) for state in frame]
+        if self._classes == 1:
+            best["score_0"] = highest
 
         damaged = i.damaged | spoiled
         flags = {LAST: summing, SUMMARY: summing, EMPTY: empty, DAMAGED: summing & damaged}

@@ -1,18 +1,19 @@
-"""Sums of products whose weights are powers of two, and their activation."""
+"""Sums of products whose weights are powers of two."""
 
-from amaranth.hdl import Cat, Const, Module, Mux, Shape, Signal, Value, signed
+from amaranth.hdl import Cat, Module, Mux, Shape, Signal, Value, signed
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from codifference.golden.network.layers import HIDDEN_BITS, HIDDEN_MAXIMUM
+from codifference.golden.config import Config
 from codifference.golden.network.plan import Fold
-from codifference.golden.network.weights import CODE_BITS, STORED_BIAS_BITS, Table
+from codifference.golden.network.weights import CODE_BITS, Table
 from codifference.rtl.blocks.fifo import flow
 from codifference.rtl.blocks.pipeline import Pipeline, data_register
-from codifference.rtl.network.tables import LOAD, Store
+from codifference.rtl.network.tables import LOAD, Store, in_logic
 
 # Clocks from a step to its values.
 LEAD = 2
+_SLICE_BITS = 32
 # Whether there is a step in this clock, and whether it is the last of its pass and of its cell.
 STEP = data.StructLayout(dict.fromkeys(["valid", "pass_end", "cell_end"], 1))
 
@@ -26,14 +27,16 @@ class DotProducts(wiring.Component):
 
     Every cell starts at the rows `first_weights` and `first_biases`. If they change, `restart`
     must follow, with no step under way. A step's `values` must come `LEAD` clocks after it. Totals
-    leave `latency` clocks after the last step of their pass.
+    are there `latency` clocks after the last step of their pass, in the clock after `ending`.
     """
 
     def __init__(
-        self, fold: Fold, weights: Table, biases: Table, value: Shape, bits: int, loadable: bool
+        self, config: Config, fold: Fold, weights: Table, biases: Table, value: Shape
     ) -> None:
-        self._fold = fold
-        self._weights, self._biases = Store(weights, loadable), Store(biases, loadable)
+        self._fold, self._biases = fold, Store(biases, config)
+        # In logic, one address would have too many loads. So each slice counts its own.
+        slices = weights.sliced(_SLICE_BITS) if in_logic(weights, config) else [weights]
+        self._weights = [Store(table, config) for table in slices]
         self.latency = products_latency(fold)
         super().__init__(
             {
@@ -42,7 +45,8 @@ class DotProducts(wiring.Component):
                 "first_weights": In(range(len(weights.rows))),
                 "first_biases": In(range(len(biases.rows))),
                 "restart": In(1),
-                "o": Out(flow(data.ArrayLayout(signed(bits), fold.totals))),
+                "ending": Out(1),
+                "totals": Out(data.ArrayLayout(signed(biases.bits // fold.totals), fold.totals)),
                 "load": In(flow(LOAD)),
             }
         )
@@ -50,25 +54,24 @@ class DotProducts(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         pipeline, fold, step = Pipeline(m), self._fold, self.step
-        m.submodules.weights = weights = self._weights
         m.submodules.biases = biases = self._biases
-        for store in (weights, biases):
-            wiring.connect(m, wiring.flipped(self.load), store.load)
-        codes = pipeline.delay(weights.row, LEAD - 1, "codes")
+        for index, store in enumerate(self._weights):
+            m.submodules[f"weights_{index}"] = store
+            self._walk(m, store, self.first_weights, step.valid, step.valid & step.cell_end)
+        codes = pipeline.delay(Cat(store.row for store in self._weights), LEAD - 1, "codes")
 
         # Biases are fetched in the clock before their pass's first sum is added.
         pass_end, cell_end = (
             pipeline.strobe(step.valid & step[name], self.latency - 2, name)
             for name in ("pass_end", "cell_end")
         )
-        self._walk(m, weights, self.first_weights, step.valid, step.valid & step.cell_end)
         self._walk(m, biases, self.first_biases, pass_end, cell_end)
         adding = pipeline.strobe(step.valid, self.latency - 1, "adding")
         ending = pipeline.strobe(pass_end, 1, "ending")
         first = Signal(init=1)
         with m.If(adding):
             m.d.sync += first.eq(ending)
-        m.d.sync += self.o.valid.eq(ending)
+        m.d.comb += self.ending.eq(ending)
 
         for unit in range(fold.totals):
             own = codes.word_select(unit, CODE_BITS * fold.width)
@@ -76,12 +79,12 @@ class DotProducts(wiring.Component):
                 pipeline.delay(_product(value, own.word_select(k, CODE_BITS)), 1, "product")
                 for k, value in enumerate(self.values)
             ]
-            total = data_register(self.o.payload[unit].shape(), "total")
-            bias = biases.row.word_select(unit, STORED_BIAS_BITS).as_signed()
+            total = data_register(self.totals[unit].shape(), "total")
+            bias = biases.row.word_select(unit, len(total))
             partial = adder_tree(pipeline, products)
             with m.If(adding):
-                m.d.sync += total.eq(Mux(first, bias, total) + partial)
-            m.d.comb += self.o.payload[unit].eq(total)
+                m.d.sync += total.eq(Mux(first, bias, total.as_unsigned()) + partial)
+            m.d.comb += self.totals[unit].eq(total)
         return m
 
     def _walk(self, m: Module, store: Store, first: Value, step: Value, last: Value) -> None:
@@ -91,16 +94,7 @@ class DotProducts(wiring.Component):
         with m.Elif(step):
             m.d.sync += row.eq(row + 1)
         m.d.comb += store.address.eq(row)
-
-
-def activation(pipeline: Pipeline, total: Value, shift: Value) -> Value:
-    """`total >> shift`, held to the range of a hidden value, a clock later."""
-    moved = Cat(total[:-1] >> shift, Const(0, HIDDEN_BITS))
-    negative, over, low = (
-        pipeline.delay(part, 1, "activation")
-        for part in (total[-1], moved[HIDDEN_BITS:].any(), moved[:HIDDEN_BITS])
-    )
-    return Mux(negative, 0, Mux(over, HIDDEN_MAXIMUM, low))
+        wiring.connect(m, wiring.flipped(self.load), store.load)
 
 
 def adder_tree(pipeline: Pipeline, terms: list[Value]) -> Value:
@@ -112,9 +106,12 @@ def adder_tree(pipeline: Pipeline, terms: list[Value]) -> Value:
 
 
 def _product(value: Value, code: Value) -> Value:
-    """Two look-up tables deep: 0, 1 or 2 times; then times 1 or 4, and inverted for a minus."""
+    """Two look-up tables deep: 0, 1 or 2 times; then times 1 or 4, and inverted for a minus.
+
+    An unsigned value's product stays unsigned. The stored bias makes up for both shortcuts.
+    """
     once, twice, by_four, invert = code
     small = Mux(once, value, 0) | Mux(twice, value.shift_left(1), 0)
     scaled = Mux(by_four, small.shift_left(2), small)
-    bits = scaled if value.shape().signed else Cat(scaled, 0)
-    return (bits.as_unsigned() ^ invert.replicate(len(bits))).as_signed()
+    product = scaled.as_unsigned() ^ invert.replicate(len(scaled))
+    return product.as_signed() if value.shape().signed else product

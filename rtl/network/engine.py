@@ -14,15 +14,13 @@ from codifference.golden.network.rates import largest_grid
 from codifference.golden.network.weights import total_bits, weight_layout
 from codifference.rtl.blocks.fifo import flow
 from codifference.rtl.blocks.pipeline import Pipeline, data_register, select
-from codifference.rtl.network.dot_products import LEAD, DotProducts, activation, products_latency
+from codifference.rtl.network.activation import Activation
+from codifference.rtl.network.dot_products import LEAD, DotProducts, products_latency
 from codifference.rtl.network.first_layer import hidden_signature
 from codifference.rtl.network.line_buffer import LineBuffer, read_clocks
 from codifference.rtl.network.rounds import Rounds, row_delays
-from codifference.rtl.network.stepping import Loop, Stages, any_of, joined, loops
-from codifference.rtl.network.tables import LOAD, Store
-
-# From a total to its word of hidden values.
-_WRITE_BACK_CLOCKS = 2
+from codifference.rtl.network.stepping import Loop, Stages, any_of, loops, reaches
+from codifference.rtl.network.tables import LOAD
 
 
 def scores_signature(config: NetworkConfig) -> wiring.Signature:
@@ -65,18 +63,19 @@ class Engine(wiring.Component):
 
         first, *later = (stage.words for stage in plan.stages)
         self._buffers = [LineBuffer(config, self._tops[1] + 1, first)]
-        if later:
-            self._buffers.append(LineBuffer(config, self._tops[-1] - self._tops[1], max(later)))
-            self._shifts = Store(tables["engine_shifts"], config.video.registers)
         self._products = DotProducts(
+            config.video,
             plan.output,
             tables["engine_weights"],
             tables["engine_biases"],
             unsigned(HIDDEN_BITS),
-            max(total_bits(config)[1:]),
-            config.video.registers,
         )
-        drain = self._latency + _WRITE_BACK_CLOCKS if self._deep else 1
+        drain = 1
+        if later:
+            self._buffers.append(LineBuffer(config, self._tops[-1] - self._tops[1], max(later)))
+            totals = self._products.totals.shape()
+            self._activation = Activation(config, totals, tables["engine_shifts"])
+            drain = self._latency + self._activation.latency
         self._rounds = Rounds(layers, drain)
         self.stage_change = drain + Rounds.stage_clocks
         super().__init__(
@@ -102,9 +101,10 @@ class Engine(wiring.Component):
         running, step, row_end = (Signal(name=name) for name in ("running", "step", "row_end"))
         word, across, down, turn = self._walk_windows(stages, step)
         cell_done, column = step & turn.last, Signal(range(self._columns))
+        following = column + 1
         allowed = rounds.active & (o.room | ~rounds.last_stage)
         starting = allowed & (~running | (cell_done & ~row_end))
-        writing = any_of([buffer.i.valid for buffer in self._buffers])
+        writing = any_of([buffer.i.coming for buffer in self._buffers])
         m.d.comb += [
             step.eq(running & ~(writing & plan.single_port)),
             rounds.row_done.eq(cell_done & row_end),
@@ -113,10 +113,10 @@ class Engine(wiring.Component):
             running.eq(starting | (running & ~cell_done)),
             o.begun.eq(starting & rounds.last_stage),
             # A clock late, but no cell ends in its first.
-            row_end.eq(column + 1 >= columns),
+            row_end.eq(reaches(following, columns)),
         ]
         with m.If(cell_done):
-            m.d.sync += column.eq(Mux(row_end, 0, column + 1))
+            m.d.sync += column.eq(Mux(row_end, 0, following))
 
         turns = [loops(m, rounds.starting, ring=range(b.rows))[0].index for b in self._buffers]
         self._read(m, turns, word.index, column + across.index, down.index, columns)
@@ -130,12 +130,12 @@ class Engine(wiring.Component):
             products.first_weights.eq(stages.constant(_starts([fold.clocks for fold in folds]))),
             products.first_biases.eq(stages.constant(_starts([fold.passes for fold in folds]))),
             products.restart.eq(rounds.restart & self._deep),
-            o.scores.valid.eq(products.o.valid & rounds.last_stage),
-            o.row_end.eq(pipeline.delay(row_end, self._latency, "row_end")),
+            o.scores.valid.eq(pipeline.strobe(products.ending & rounds.last_stage, 1, "scored")),
+            o.row_end.eq(pipeline.strobe(rounds.row_done, self._latency, "row_end")),
             o.finished.eq(rounds.finished),
             rounds.done.eq(o.done),
         ]
-        m.d.comb += map(Value.eq, o.scores.payload, products.o.payload)
+        m.d.comb += map(Value.eq, o.scores.payload, products.totals)
         if self._deep:
             self._write_back(m, stages, turns[1])
         return m
@@ -163,7 +163,9 @@ class Engine(wiring.Component):
         i, rounds, buffer = self.i, self._rounds, self._buffers[0]
         column = Signal(range(self._columns + 1))
         # The least of any row, so that even a broken frame reads only what was written.
-        columns = Signal(len(column), init=(1 << len(column)) - 1)
+        # Inverted, as comparisons want it, it starts as the most that there can be.
+        inverse = Signal(len(column), name="columns_inverse")
+        columns = ~inverse
         filling, filled, ended = (Signal(name=name) for name in ("filling", "filled", "ended"))
         (word,) = loops(m, i.words.valid, stored_word=range(self._plan.stages[0].words))
         turning = i.new_row | (rounds.starting & rounds.empty)
@@ -183,9 +185,9 @@ class Engine(wiring.Component):
             ended.eq(i.frame_end | (ended & ~self.o.done)),
         ]
         with m.If(self.o.done):
-            m.d.sync += columns.eq(columns.init)
+            m.d.sync += inverse.eq(0)
         with m.Elif(rounds.stored & ~filled):
-            m.d.sync += columns.eq(column)
+            m.d.sync += inverse.eq(~column)
         return columns
 
     @property
@@ -225,7 +227,7 @@ class Engine(wiring.Component):
                     source.column.eq(at),
                     source.row.eq(pipeline.delay(row, 1, "read_row")),
                     buffer.inside[port].eq(
-                        pipeline.delay(exists, 1, "exists") & ~at[-1] & (at < columns)
+                        pipeline.delay(exists, 1, "exists") & ~at[-1] & ~reaches(at[:-1], columns)
                     ),
                 ]
 
@@ -241,26 +243,23 @@ class Engine(wiring.Component):
     def _write_back(self, m: Module, stages: Stages, turn: Value) -> None:
         """A hidden layer's values become the newest row of the next one's window."""
         pipeline, plan, rounds, buffer = Pipeline(m), self._plan, self._rounds, self._buffers[1]
-        m.submodules.shifts = shifts = self._shifts
-        wiring.connect(m, wiring.flipped(self.load), shifts.load)
-        totals, share = self._products.o, plan.word // plan.output.totals
-        valid = pipeline.strobe(totals.valid & ~rounds.last_stage, 1, "activated")
-        shift = pipeline.delay(shifts.row, 1, "shift")
-        units = Cat(activation(pipeline, total, shift) for total in totals.payload)
-        full, values = joined(m, valid, units, share, share)
+        m.submodules.activation = activation = self._activation
+        wiring.connect(m, wiring.flipped(self.load), activation.load)
+        wiring.connect(m, activation.o, buffer.i)
 
+        full = activation.o.valid
         readers = [*range(1, len(plan.stages)), len(plan.stages) - 1]
         (word,) = stages.loops(full, later_word=[range(plan.stages[k].words) for k in readers])
         newest = stages.constant([self._tops[k + 1] - self._tops[1] - 1 for k in readers])
         column = data_register(range(self._columns), "later_column")
         m.d.sync += column.eq(Mux(rounds.restart, 0, column + (full & word.last)))
         m.d.comb += [
-            shifts.address.eq(rounds.stage),
-            buffer.i.valid.eq(full),
-            buffer.i.payload.eq(values),
+            activation.layer.eq(rounds.stage),
+            activation.ending.eq(self._products.ending & ~rounds.last_stage),
+            activation.totals.eq(self._products.totals),
             buffer.target.word.eq(word.index),
             buffer.target.column.eq(column),
-            buffer.target.row.eq(buffer.wrapped(turn + newest, 0)),
+            buffer.target.row.eq(pipeline.delay(buffer.wrapped(turn + newest, 0), 1, "newest")),
         ]
 
 

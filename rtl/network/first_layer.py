@@ -5,19 +5,20 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from codifference.golden.network.config import NetworkConfig
-from codifference.golden.network.layers import HIDDEN_BITS
 from codifference.golden.network.plan import coordinate_beats, network_plan
-from codifference.golden.network.rates import first_layer_budget
-from codifference.golden.network.weights import total_bits, weight_layout
+from codifference.golden.network.rates import first_layer_budget, largest_grid
+from codifference.golden.network.weights import weight_layout
 from codifference.golden.packet import AFTER_GAP, DAMAGED, FIRST, LAST, packet_layout
-from codifference.golden.schedule import ceil_div, next_power_of_two
+from codifference.golden.schedule import ceil_div, line_clocks, next_power_of_two
 from codifference.rtl.blocks.fifo import flow
 from codifference.rtl.blocks.memory import ram, read, write
-from codifference.rtl.blocks.pipeline import Pipeline, select
+from codifference.rtl.blocks.pipeline import Pipeline, at_most, select
+from codifference.rtl.network.activation import Activation, words_signature
 from codifference.rtl.network.coordinates import Coordinates
-from codifference.rtl.network.dot_products import LEAD, DotProducts, activation
-from codifference.rtl.network.stepping import burst, joined, loops
-from codifference.rtl.network.tables import LOAD, Store
+from codifference.rtl.network.dot_products import LEAD, DotProducts
+from codifference.rtl.network.stepping import burst, joined, loops, tally
+from codifference.rtl.network.tables import LOAD
+from codifference.rtl.video.serial.window import STEP_CLOCKS
 
 # What goes with a cell. One that is not scored is kept only if it ends its frame.
 TAG = data.StructLayout(
@@ -36,7 +37,7 @@ def hidden_signature(config: NetworkConfig) -> wiring.Signature:
             "admitted": In(1),
             "begun": Out(1),
             "new_row": Out(1),
-            "words": Out(flow(HIDDEN_BITS * network_plan(config).word)),
+            "words": Out(words_signature(config)),
             "frame_end": Out(1),
         }
     )
@@ -54,38 +55,46 @@ def inputs_signature(config: NetworkConfig) -> wiring.Signature:
     )
 
 
+def holds_strip(config: NetworkConfig) -> bool:
+    """Whether a strip's cells can become coordinates as fast as its last line ends them.
+
+    They then wait as bytes, which take less than half the RAM of their totals. That needs a slow
+    camera.
+    """
+    video = config.described
+    slow = video.running and not video.fixed_point and video.clocks_per_pixel > STEP_CLOCKS
+    fast_enough = line_clocks(video, video.cell.width) > packet_layout(video).beats + 1
+    return slow and fast_enough and network_plan(config).first.clocks > 1
+
+
 class FirstLayer(wiring.Component):
     """From descriptors' packets to the hidden values of the cells that are scored.
 
-    Coordinates wait in a few slots of RAM, as every pass reads them again. Cells follow each other
+    Coordinates wait in slots of RAM, as every pass reads them again. Cells follow each other
     at an `interval`.
     """
 
     def __init__(self, config: NetworkConfig) -> None:
         self._video = video = config.described
         self._fold = fold = network_plan(config).first
-        self._share = network_plan(config).word // fold.totals
         self._packet, tables = packet_layout(video), weight_layout(config).tables
         self._coordinates = Coordinates(video)
-        weights, biases, bits = (
-            tables["first_weights"],
-            tables["first_biases"],
-            total_bits(config)[0],
-        )
-        self._layer = DotProducts(fold, weights, biases, signed(8), bits, video.registers)
-        self._shift = Store(tables["first_shift"], video.registers)
+        weights, biases = tables["first_weights"], tables["first_biases"]
+        self._layer = DotProducts(video, fold, weights, biases, signed(8))
+        self._activation = Activation(config, self._layer.totals.shape(), tables["first_shift"])
         clocks = fold.clocks + 1
         self._transit = self._coordinates.latency + self._packet.beats + 6
         # Packets that are taken before `room` shows the one before them.
         self._unseen = 2 // self._packet.beats
-        self.slots = next_power_of_two(
-            3 + self._unseen + self._transit // first_layer_budget(config)
-        )
+        self._holds_strip = holds_strip(config)
+        waiting = self._transit // first_layer_budget(config)
+        waiting += self._holds_strip * largest_grid(config).width
+        self.slots = next_power_of_two(3 + self._unseen + waiting)
         self.interval = max(clocks, ceil_div(self._transit + clocks, self.slots - self._unseen))
         # Pulses, as a slot is taken and given back.
         self.kept, self.freed = Signal(name="kept"), Signal(name="freed")
-        self.lag = self._layer.latency + 2  # from a step to its word
-        self.latency = self._transit + self.slots * clocks + self.lag
+        self.lag = self._layer.latency + self._activation.latency  # from a step to its word
+        self.latency = self._transit + 2 * clocks + self.lag
         super().__init__(
             {
                 "i": self._coordinates.signature.members["i"],
@@ -100,32 +109,34 @@ class FirstLayer(wiring.Component):
         pipeline, fold, o = Pipeline(m), self._fold, self.o
         m.submodules.coordinates = coordinates = self._coordinates
         m.submodules.layer = layer = self._layer
-        m.submodules.shift = shift = self._shift
+        m.submodules.activation = activation = self._activation
         wiring.connect(m, wiring.flipped(self.i), coordinates.i)
-        for block in (layer, shift):
+        for block in (layer, activation):
             wiring.connect(m, wiring.flipped(self.load), block.load)
 
-        self._keep_tags(m)
+        (slot,) = loops(m, o.begun, slot=range(self.slots))
+        self._keep_tags(m, slot.index)
         bits = (fold.steps - 1).bit_length()
         memory = ram(m, "coordinates_store", 8 * fold.width, self.slots << bits)
         storing, word = self._words(m)
-        place, into = loops(m, storing, place=range(fold.steps), into=range(self.slots))
-        write(m, memory, Cat(place.index[:bits], into.index), word, storing)
+        (place,) = loops(m, storing, place=range(fold.steps))
+        # `slot` has moved on by one when a cell's steps begin.
+        into = Signal(range(self.slots), init=1)
+        m.d.sync += into.eq(into + (storing & place.last))
+        write(m, memory, Cat(place.index[:bits], into), word, storing)
 
         # Every cell is worked through, so that the slots stay in step. Only scored ones are shown.
         running = Signal()
-        step, turn, slot = loops(
-            m, running, step=range(fold.steps), turn=range(fold.passes), slot=range(self.slots)
-        )
+        step, turn = loops(m, running, step=range(fold.steps), turn=range(fold.passes))
         waiting, used = (Signal(range(self.slots + 1), name=n) for n in ("waiting", "used"))
         stored = pipeline.strobe(storing & place.last, 1, "stored")
         m.d.sync += [
             o.begun.eq(waiting.any() & o.admitted & ~o.begun & (~running | turn.last)),
             running.eq(o.begun | (running & ~turn.last)),
-            waiting.eq(waiting + stored - o.begun),
-            used.eq(used + self.kept - self.freed),
-            coordinates.room.eq(used < self.slots - self._unseen),
+            coordinates.room.eq(at_most(used, self.slots - self._unseen - 1)),
         ]
+        tally(m, waiting, stored, o.begun)
+        tally(m, used, self.kept, self.freed)
         values = read(m, memory, Cat(step.index[:bits], slot.index), 1)
         m.d.comb += [
             self.freed.eq(running & turn.last),
@@ -136,23 +147,21 @@ class FirstLayer(wiring.Component):
         ]
 
         tag = pipeline.keep(o.tag, o.begun, "tag")
-        shown = pipeline.delay(tag.scored, layer.latency, "shown")
-        valid = pipeline.strobe(layer.o.valid & shown, 1, "activated")
-        units = Cat(activation(pipeline, total, shift.row) for total in layer.o.payload)
-        full, word = joined(m, valid, units, self._share, self._share)
+        wiring.connect(m, activation.o, wiring.flipped(o.words))
+        shown = pipeline.delay(tag.scored, layer.latency - 1, "shown")
         m.d.comb += [
+            activation.ending.eq(layer.ending & shown),
+            activation.totals.eq(layer.totals),
             self.inputs.valid.eq(running & tag.scored & (turn.index == 0)),
             self.inputs.step.eq(step.index),
             self.inputs.values.eq(layer.values),
             self.inputs.new_row.eq(o.begun & o.tag.new_row),
             o.new_row.eq(pipeline.strobe(self.inputs.new_row, self.lag, "new_row")),
-            o.words.valid.eq(full),
-            o.words.payload.eq(word),
             o.frame_end.eq(pipeline.strobe(self.freed & tag.frame_end, self.lag + 1, "frame_end")),
         ]
         return m
 
-    def _keep_tags(self, m: Module) -> None:
+    def _keep_tags(self, m: Module, head: Value) -> None:
         """Queue the tags of the cells that get a slot."""
         pipeline, cell = Pipeline(m), self._coordinates.cell
         noted = pipeline.strobe(self._coordinates.taken, 1, "noted")
@@ -173,18 +182,25 @@ class FirstLayer(wiring.Component):
         with m.If(noted):
             m.d.sync += row_due.eq(starting & ~scored)
         (tail,) = loops(m, kept, tail=range(self.slots))
-        (head,) = loops(m, self.o.begun, head=range(self.slots))
+        if self._holds_strip:
+            # A clock late, which a cell of two clocks allows.
+            memory = ram(m, "tags", TAG, self.slots)
+            write(m, memory, tail.index, tag, kept)
+            m.d.comb += self.o.tag.eq(read(m, memory, head, 1))
+            return
         tags = [
             pipeline.keep(tag.as_value(), kept & (tail.index == slot), f"tag_{slot}")
             for slot in range(self.slots)
         ]
-        m.d.comb += self.o.tag.eq(select(head.index, tags))
+        m.d.comb += self.o.tag.eq(select(head, tags))
 
     def _words(self, m: Module) -> tuple[Value, Value]:
         """The coordinates of the kept cells, as wide as the layer takes them."""
         pipeline, coordinates = Pipeline(m), self._coordinates
         useful = coordinate_beats(self._video)
-        start = pipeline.strobe(self.kept, coordinates.latency - 2 + useful.start, "coming")
+        wait = coordinates.latency - 2 + useful.start
+        delay = pipeline.timer if wait <= self._packet.beats else pipeline.strobe
+        start = delay(self.kept, wait, "coming")
         valid, _ = burst(m, start, len(useful), "useful")
         share = self._fold.width // self._packet.words_per_beat
         return joined(m, valid, coordinates.o.payload, share, len(useful))

@@ -28,7 +28,7 @@ class Fitness(wiring.Component):
 
     def __init__(self, config: NetworkConfig, rows_under_way: int) -> None:
         self._config, self._fold = config, network_plan(config).first
-        self._limits = Store(weight_layout(config).tables["limits"], config.video.registers)
+        self._limits = Store(weight_layout(config).tables["limits"], config.video)
         self._rows = next_power_of_two(rows_under_way)
         super().__init__(
             {
@@ -47,43 +47,52 @@ class Fitness(wiring.Component):
         wiring.connect(m, wiring.flipped(self.load), limits.load)
         places = input_places(video)
         measures = [[places[k] for k in found] for found in measured_coordinates(video).values()]
-        widest = max(len({place % self._fold.width for place in each}) for each in measures)
-        self._lag = LEAD + 1 + (widest - 1).bit_length()
+        lanes = [sorted({place % self._fold.width for place in each}) for each in measures]
+        widest = max(map(len, lanes))
+        self._lag = LEAD + 1 + (widest > 1) + (widest - 1).bit_length()
 
         next_row, outside = Signal(), Signal()
         clear = pipeline.strobe(~self.open, 1, "closed", init=1) | next_row
         pairs = data.ArrayLayout(data.ArrayLayout(signed(8), 2), len(measures))(limits.row)
         breaches = []
-        for measured, (least, greatest) in zip(measures, pairs, strict=True):
-            # From -1, a sum stays negative until it is over its limit.
-            breaches.append(self._sum(m, measured, least, clear, start=0)[-1])
-            breaches.append(~self._sum(m, measured, greatest, clear, start=-1)[-1])
+        for bound in range(2):
+            excesses = {}
+            for lane in sorted({lane for each in lanes for lane in each}):
+                # There are at most two measures.
+                second = pipeline.delay(self._holds(measures[-1], lane), LEAD, "second")
+                limit = Mux(second, pairs[-1][bound], pairs[0][bound])
+                excesses[lane] = pipeline.delay(self.i.values[lane] - limit, 1, "excess")
+            for places, own in zip(measures, lanes, strict=True):
+                # From -1, a sum stays negative until it is over its limit.
+                total = self._sum(m, places, {k: excesses[k] for k in own}, clear, start=-bound)
+                breaches.append(total[-1] ^ bound)
         m.d.comb += outside.eq(Cat(breaches).any())
         earlier = self._follow_rows(m, next_row, outside) if video.registers else 0
         m.d.sync += self.unfit.eq(outside | earlier)
         return m
 
-    def _sum(self, m: Module, places: list[int], limit: Value, clear: Value, start: int) -> Value:
-        """Σ (coordinate - limit) over these `places` of every cell."""
-        pipeline, fold, i = Pipeline(m), self._fold, self.i
+    def _holds(self, places: list[int], lane: int | None = None) -> Value:
+        """Whether this step has one of `places`: in `lane`, or in any."""
+        width = self._fold.width
+        steps = {place // width for place in places if lane in (None, place % width)}
+        return look_up(self.i.step, [int(step in steps) for step in range(self._fold.steps)]).any()
 
-        def holds(wanted: list[int]) -> Value:
-            steps = {place // fold.width for place in wanted}
-            return look_up(i.step, [int(step in steps) for step in range(fold.steps)]).any()
-
-        lanes = sorted({place % fold.width for place in places})
-        terms = []
-        for lane in lanes:
-            term = i.values[lane] - limit
-            if len(lanes) > 1:
-                own = holds([place for place in places if place % fold.width == lane])
-                term = Mux(pipeline.delay(own, LEAD, "measured"), term, 0)
-            terms.append(pipeline.delay(term, 1, "excess"))
-        wait = self._lag - LEAD - 1 - (len(terms) - 1).bit_length()
+    def _sum(
+        self, m: Module, places: list[int], excesses: dict[int, Value], clear: Value, start: int
+    ) -> Value:
+        """Of the lanes' `excesses` at these `places` of every cell."""
+        pipeline, terms = Pipeline(m), list(excesses.values())
+        if several := len(terms) > 1:
+            masks = (pipeline.delay(self._holds(places, k), LEAD + 1, "measured") for k in excesses)
+            terms = [
+                pipeline.delay(Mux(mask, term, 0), 1, "term")
+                for mask, term in zip(masks, terms, strict=True)
+            ]
+        wait = self._lag - LEAD - 1 - several - (len(terms) - 1).bit_length()
         excess = pipeline.delay(adder_tree(pipeline, terms), wait, "excess")
         most = 255 * len(places) * largest_grid(self._config).pixels
         total = data_register(signed(most.bit_length() + 1), "excess_total")
-        with m.If(pipeline.strobe(i.valid & holds(places), self._lag, "adding") | clear):
+        with m.If(pipeline.strobe(self.i.valid & self._holds(places), self._lag, "adding") | clear):
             bits = len(total)
             m.d.sync += total.eq(
                 choose(clear, Value.cast(start % (1 << bits)), (total + excess)[:bits])

@@ -9,9 +9,9 @@ from codifference.golden.network.layers import HIDDEN_BITS
 from codifference.golden.network.plan import network_plan
 from codifference.golden.network.rates import largest_grid
 from codifference.golden.schedule import next_power_of_two
-from codifference.rtl.blocks.fifo import flow
 from codifference.rtl.blocks.memory import ram, read, write
 from codifference.rtl.blocks.pipeline import Pipeline
+from codifference.rtl.network.activation import words_signature
 from codifference.rtl.network.stepping import look_up
 
 
@@ -23,8 +23,8 @@ def read_clocks(config: NetworkConfig) -> int:
 class LineBuffer(wiring.Component):
     """A ring of at least `rows` rows, with `words` a cell, and a copy of it for each read port.
 
-    A word of `i` is written to `target` in the next clock. With a single port, nothing is read in
-    that clock. Each of `o` follows its `sources` by `read_clocks`, and is zero unless `inside`.
+    A word of `i` is written to `target`. With a single port, nothing is read in that clock.
+    Each of `o` follows its `sources` by `read_clocks`, and is zero unless `inside`.
     """
 
     def __init__(self, config: NetworkConfig, rows: int, words: int) -> None:
@@ -39,7 +39,7 @@ class LineBuffer(wiring.Component):
         self._depth = self.rows << address["row"].offset
         super().__init__(
             {
-                "i": In(flow(HIDDEN_BITS * plan.word)),
+                "i": In(words_signature(config)),
                 "target": In(address),
                 "sources": In(data.ArrayLayout(address, ports)),
                 "inside": In(ports),
@@ -55,9 +55,7 @@ class LineBuffer(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         pipeline, single_port = Pipeline(m), self._plan.single_port
-        writing = pipeline.strobe(self.i.valid, 1, "writing")
-        word = pipeline.delay(self.i.payload, 1, "written")
-        target = pipeline.delay(self.target.as_value(), 1, "target")
+        writing, word, target = self.i.valid, self.i.payload, self.target.as_value()
         for port, address in enumerate(self.sources):
             memory = ram(m, f"rows_{port}", len(word), self._depth, single_port=single_port)
             source, enable = address.as_value(), Const(1)

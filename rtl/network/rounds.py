@@ -63,7 +63,7 @@ class Rounds(wiring.Component):
         wanted = waiting | (self.ended & unfinished)
         entering = pipeline.strobe(self.starting | (leaving & ~stage.last), 1, "entering")
         due = pipeline.delay(select(self.stage, [rows[k] for k in self._delays]), 1, "due")
-        drained = pipeline.timer(self.row_done, self._drain - 1, "drained")
+        drained = pipeline.strobe(self.row_done, self._drain - 1, "drained")
         m.d.sync += [
             idle.eq((idle & ~wanted) | (leaving & stage.last)),
             self.starting.eq(idle & wanted),

@@ -14,9 +14,11 @@ from codifference.rtl.video.datapath import Datapath
 from codifference.support.sizes import Size
 
 
-def network_cells(config: NetworkConfig, slack: int) -> Datapath:
+def network_cells(config: NetworkConfig, slack: int, *, whole_strip: bool) -> Datapath:
     """Takes the frames of `config.cropped`, and gives the packets of `config.described`."""
-    return ScaledCells(config, slack) if config.has_scaler else CellDescriber(config.cropped, slack)
+    if config.has_scaler:
+        return ScaledCells(config, slack, whole_strip=whole_strip)
+    return CellDescriber(config.cropped, slack, whole_strip=whole_strip)
 
 
 class ScaledCells(Datapath):
@@ -26,7 +28,7 @@ class ScaledCells(Datapath):
     spreads each scaled line over the time of two, so the cells are built for a quarter of the rate.
     """
 
-    def __init__(self, config: NetworkConfig, slack: int) -> None:
+    def __init__(self, config: NetworkConfig, slack: int, *, whole_strip: bool) -> None:
         video, scales, self._halves = config.cropped, config.model.scales, config.halves
         self._scaler = Halver(video) if config.halves else Scaler(video, scales)
         slack += self._scaler.latency + 1
@@ -35,7 +37,7 @@ class ScaledCells(Datapath):
             width = ceil_div(video.max_frame.width, 2)
             self._queue = LineQueue(config.described, self._scaler.lanes, width, slack)
             slack = self._queue.reader_slack + 1
-        self._cells = cells = CellDescriber(config.described, slack)
+        self._cells = cells = CellDescriber(config.described, slack, whole_strip=whole_strip)
         super().__init__(video, cells.packet)
         self.cell_clocks, self.blanking_rule = cells.cell_clocks, cells.blanking_rule
         # With running means a line that is scaled too short rests, for up to as long again.

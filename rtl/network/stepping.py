@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from amaranth.hdl import Cat, Const, Module, Mux, Signal, Value
 
-from codifference.rtl.blocks.pipeline import Pipeline
+from codifference.rtl.blocks.pipeline import Pipeline, add_with_carry, resized
 
 
 class Loop(NamedTuple):
@@ -22,9 +22,11 @@ def loops(m: Module, step: Value, /, **ranges: range) -> list[Loop]:
         if len(values) > 1:
             index = Signal(range(values[-1] + 1), name=name, init=values[0])
             at_end = Signal(name=f"{name}_at_end")
+            following = index + values.step
+            wraps = len(values) == 1 << len(index)
             with m.If(step & inner):
                 m.d.sync += [
-                    index.eq(Mux(at_end, values[0], index + values.step)),
+                    index.eq(following if wraps else Mux(at_end, values[0], following)),
                     at_end.eq(index == values[-2]),
                 ]
             inner = inner & at_end
@@ -76,6 +78,17 @@ class Stages:
                 at_end.eq(Mux(over, single, index == last_but_one)),
             ]
         return Loop(index, at_end)
+
+
+def tally(m: Module, count: Signal, up: Value, down: Value) -> None:
+    """Count either way with one adder."""
+    m.d.sync += count.eq(add_with_carry(count, down.replicate(len(count)), up))
+
+
+def reaches(value: Value, limit: Value) -> Value:
+    """value >= limit, of unsigned values. It needs no inverters if `limit` is kept inverted."""
+    bits = max(len(value), len(limit))
+    return add_with_carry(resized(value, bits), ~resized(limit, bits), 1)[bits]
 
 
 def burst(m: Module, start: Value, clocks: int, name: str) -> tuple[Value, Loop]:

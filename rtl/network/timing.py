@@ -64,6 +64,13 @@ class Timing:
         endings = [self._ending(size, s, between_lines, porch) for s in self.config.model.scales]
         return Ending(*map(max, zip(*endings, strict=True)))
 
+    def longest_ending(self, size: Size) -> int:
+        """When a frame is done. With registers it may be an endless one, of any height."""
+        video, model = self.config.video, self.config.model
+        lines = ceil((model.layers.window.height + 1) * video.cell.height / max(model.scales))
+        endless = Size(size.width, max(size.height, lines * video.registers))
+        return max(self.ending(each).done for each in {size, endless})
+
     def _ending(self, size: Size, scale: Fraction, between_lines: int, porch: int) -> Ending:
         video, delays = self.config.video, row_delays(self.config.model.layers)[1:]
         (columns, rows), cell = grid_size(size, video, scale), video.cell

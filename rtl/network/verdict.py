@@ -110,7 +110,7 @@ class Verdict(wiring.Component):
         i, tables = self.i, weight_layout(self._config).tables
 
         def stored(name: str) -> Value:
-            m.submodules[name] = store = Store(tables[name], self._config.video.registers)
+            m.submodules[name] = store = Store(tables[name], self._config.video)
             wiring.connect(m, wiring.flipped(self.load), store.load)
             row: Value = store.row
             return row

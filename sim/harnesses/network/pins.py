@@ -8,6 +8,7 @@ from codifference.golden.network.cells import cell_coordinates
 from codifference.golden.network.config import NetworkConfig
 from codifference.golden.network.verdict import SILENT_PERIODS, Pins, VerdictRule
 from codifference.golden.pixel_formats import Samples, as_seen
+from codifference.golden.schedule import ceil_div
 from codifference.sim.beats import TLAST
 from codifference.sim.chance import hashed_noise
 from codifference.sim.harnesses.camera.scene import Scene, line_ends
@@ -39,10 +40,11 @@ def _add_rounds(
 
 def _paced(scene: Scene) -> tuple[Traffic, int]:
     """A source that lets each frame out before the next, and its last frame's period."""
-    parts, pause = scene.trial.parts, scene.core.latency(scene.size) + 64
+    tick = scene.config.clocks_per_pixel if scene.harness.synced else 1
+    parts, pause = scene.trial.parts, scene.core.latency(scene.size) // tick + 64
     # A sensor's frames have their blanking, and its clock stands still in the middle of `vsync`.
     gaps = [scene.harness.rested(part, scene.size, pause) for part in parts]
-    period = len(gaps[-1]) * (scene.config.clocks_per_pixel if scene.harness.synced else 1)
+    period = len(gaps[-1]) * tick
     return Traffic(np.concatenate([*gaps, np.ones(pause, bool)]), pclk_period=1), period
 
 
@@ -166,7 +168,8 @@ def endless_verdicts(rig: Rig) -> None:
     config = rig.config
     model, cell = config.model, config.video.cell
     pictures += [pictures[0], *_spoilt(config, pictures[0])]
-    web = np.concatenate([picture for picture in pictures for _ in range(12)])
+    repeats = ceil_div(12 * config.least_frame.height, scene.size.height)
+    web = np.concatenate([picture for picture in pictures for _ in range(repeats)])
     web = web[: len(web) // cell.height * cell.height]
     part = inspected_part(model, as_seen(web, scene.config), endless=True)
     grid = cell_coordinates(np.asarray(part), model.config, model.scales[0])
