@@ -1,6 +1,7 @@
 """From a descriptor's packet to a byte for each of its words."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from amaranth.hdl import Cat, Const, Module, Mux, Signal, Value
@@ -168,17 +169,10 @@ class Coordinates(wiring.Component):
         if not config.edge_cells:
             return [tuple(unit.one for unit in self._units)] * len(lanes)
         place, count_lane = divmod(self._packet.index("n"), len(lanes))
-        bits = config.cell.pixels.bit_length()
-        arriving: Value = Const(bits - 1)
-        for bit in range(1, bits):
-            arriving = Mux(self._word(count_lane)[bit], bits - 1 - bit, arriving)
-        kept = Signal(range(bits), name="halvings")
+        arriving, tables = count_halvings(config, self._word(count_lane)), halved_ones(config)
+        kept = Signal(len(arriving), name="halvings")
         with m.If(moving & (beat == place)):
             m.d.sync += kept.eq(arriving)
-        tables = [
-            [max(unit.one >> power * halvings, 1) for halvings in range(bits)]
-            for unit, power in zip(self._units, (count_power(config), 1), strict=True)
-        ]
         latest = Mux(beat == place, arriving, kept)
         return [
             tuple(look_up(latest if lane > count_lane else kept, table) for table in tables)
@@ -191,12 +185,12 @@ class Coordinates(wiring.Component):
         """Of a word's magnitude, plus one unless it is off the diagonal. Its sign is on top."""
         word, (entry, mean) = self._word(lane), self._units
         is_sum = self._by_word(lane, beat, self._like_sum).any()
-        is_ratio = self._by_word(lane, beat, _is_ratio).any()
+        rational = self._by_word(lane, beat, is_ratio).any()
         fixed = _moved(word[: self._entry_bits].as_signed(), entry)
         negative = word[self._entry_bits - 1]
         magnitude = Mux(negative, ~fixed, fixed).as_unsigned()[: max(0, len(fixed) - 1)]
         size = Mux(is_sum, _moved(word[: self._sum_bits], mean), magnitude)
-        one = Mux(is_sum, mean_one, Mux(is_ratio, 0, entry_one))
+        one = Mux(is_sum, mean_one, Mux(rational, 0, entry_one))
         if self._holds(lane, self._is_size):
             one = Mux(self._by_word(lane, beat, self._is_size), 0, one)
         if self._holds(lane, _is_extreme):
@@ -215,10 +209,10 @@ class Coordinates(wiring.Component):
         """What a word's logarithm is taken from: its diagonal's, or a constant for a level."""
 
         def side(which: int) -> Value:
-            pairs = filter(_is_ratio, self._packet.words[lane :: self._packet.words_per_beat])
+            pairs = filter(is_ratio, self._packet.words[lane :: self._packet.words_per_beat])
             used = sorted({word.features[which] for word in pairs}) or [0]
             index = self._by_word(
-                lane, beat, lambda w: used.index(w.features[which]) if _is_ratio(w) else 0
+                lane, beat, lambda w: used.index(w.features[which]) if is_ratio(w) else 0
             )
             options = [diagonal[feature] for feature in used]
             chosen: Value = pipeline.delay(select(index, options), 1, "side")
@@ -231,34 +225,17 @@ class Coordinates(wiring.Component):
             self._zero(words[self._packet.indices(kind)[0]]) for kind in ("entry", "sum")
         )
         is_sum = self._kind(pipeline, lane, later, lambda word: word.kind == "sum", 1)
-        is_ratio = self._kind(pipeline, lane, later, _is_ratio, 1)
+        rational = self._kind(pipeline, lane, later, is_ratio, 1)
         zero = Mux(is_sum, mean_zero, entry_zero)
         for test in (self._is_size, _is_extreme):
             if self._holds(lane, test):
                 own = self._zero(next(filter(test, words)))
                 zero = Mux(self._kind(pipeline, lane, later, test, 1), own, zero)
-        result: Value = pipeline.delay(Mux(is_ratio, mean, zero), 1, "scale")
+        result: Value = pipeline.delay(Mux(rational, mean, zero), 1, "scale")
         return result
 
-    def _power(self, word: Word) -> int:
-        """The power of n that a word is divided by, where cells differ in n."""
-        powers = {"sum": 1, "entry": count_power(self._config)}
-        return powers.get(word.kind, 0) * self._config.edge_cells
-
     def _zero(self, word: Word) -> int:
-        """The complement of (this + power·log n - logarithm) is the level, before its shift."""
-        bias, whole = log_bias(self._bits), whole_logarithm(self._config)
-        unit = self._units[self._like_sum(word)]
-        offset = LOG_OFFSET << unit.log_shift
-        if self._is_size(word):
-            return bias + whole + OCTAVE * self._lift - 1
-        if _is_extreme(word):
-            peak = extreme_unit(self._config)
-            return bias + peak.log_one + OCTAVE * (peak.shift + self._lift) + offset - 1
-        zero = bias + unit.log_one + offset - 1
-        if power := self._power(word):
-            return (zero - power * (bias + whole + OCTAVE * self._lift)) % (256 << unit.log_shift)
-        return zero
+        return level_zero(self._config, word, self._bits, self._lift)
 
     def _log_count(self, pipeline: Pipeline, beat: Value, words: Value) -> Any:
         """With `edge_cells`, the logarithm of n. It is fetched no later than the first sum."""
@@ -276,15 +253,17 @@ class Coordinates(wiring.Component):
         negative = pipeline.delay(word[-1], 1 + RATIO_CLOCKS, "negative")
         dividing = int(self._config.edge_cells)
         if dividing:
-            power = pipeline.delay(self._by_word(lane, beat, self._power), 3, "power")
+            power = pipeline.delay(
+                self._by_word(lane, beat, partial(dividing_power, self._config)), 3, "power"
+            )
             multiples = [Const(0), log_count, log_count.shift_left(1)]
             divisor = select(power, multiples[: 1 << len(power)])
             steps = pipeline.delay(steps + divisor, 1, "divided")
         is_sum = self._kind(pipeline, lane, beat, self._like_sum, 3 + dividing)
         entry, mean = ((~steps).shift_right(unit.log_shift)[:8] for unit in self._units)
         level = pipeline.delay(Mux(is_sum, mean, entry), RATIO_CLOCKS - dividing, "level")
-        is_ratio = self._kind(pipeline, lane, beat, _is_ratio, 3 + RATIO_CLOCKS)
-        return Mux(is_ratio, Mux(negative, -size, size), level)
+        rational = self._kind(pipeline, lane, beat, is_ratio, 3 + RATIO_CLOCKS)
+        return Mux(rational, Mux(negative, -size, size), level)
 
     def _kind(
         self, pipeline: Pipeline, lane: int, beat: Value, test: Callable[[Word], bool], clocks: int
@@ -298,7 +277,47 @@ def cell_at_bytes(m: Module, coordinates: Coordinates, beats: int) -> Any:
     return relay(m, coordinates.cell, noted, coordinates.latency - 1, beats, "cell")
 
 
-def _is_ratio(word: Word) -> bool:
+def count_halvings(config: Config, count: Value) -> Value:
+    """By how many bits a cell's n is shorter than a whole one's."""
+    bits = config.cell.pixels.bit_length()
+    halvings: Value = Const(bits - 1)
+    for bit in range(1, bits):
+        halvings = Mux(count[bit], bits - 1 - bit, halvings)
+    return halvings
+
+
+def halved_ones(config: Config) -> list[list[int]]:
+    """What stands for one in an entry, and in a sum, by the `count_halvings`."""
+    units = ((entry_unit(config), count_power(config)), (mean_unit(config), 1))
+    halvings = range(config.cell.pixels.bit_length())
+    return [[max(unit.one >> power * k, 1) for k in halvings] for unit, power in units]
+
+
+def dividing_power(config: Config, word: Word) -> int:
+    """The power of n that a word is divided by, where cells differ in n."""
+    return {"sum": 1, "entry": count_power(config)}.get(word.kind, 0) * config.edge_cells
+
+
+def level_zero(config: Config, word: Word, bits: int, lift: int) -> int:
+    """The complement of (this + power·log n - logarithm) is a word's level, before its shift.
+
+    The logarithms are of numbers of so many `bits`. n, the extremes, and sums that lose no bit are
+    first moved up by `lift`.
+    """
+    bias = log_bias(bits)
+    whole = bias + whole_logarithm(config) + OCTAVE * lift
+    if word.name == "n":
+        return whole - 1
+    units = {"entry": entry_unit, "sum": mean_unit, "extreme": extreme_unit}
+    unit = units[word.kind](config)
+    zero = bias + unit.log_one + (LOG_OFFSET << unit.log_shift) - 1
+    if word.kind != "entry":
+        zero += OCTAVE * (lift + min(0, unit.shift))
+    power = dividing_power(config, word)
+    return (zero - power * whole) % (256 << unit.log_shift) if power else zero
+
+
+def is_ratio(word: Word) -> bool:
     return word.kind == "entry" and len(set(word.features)) == 2
 
 

@@ -17,6 +17,8 @@ from codifference.rtl.network.activation import Activation, words_signature
 from codifference.rtl.network.coordinates import Coordinates
 from codifference.rtl.network.dot_products import LEAD, DotProducts
 from codifference.rtl.network.stepping import burst, joined, loops, tally
+from codifference.rtl.network.stepwise.datapath import is_stepwise
+from codifference.rtl.network.stepwise.given import GivenCoordinates
 from codifference.rtl.network.tables import LOAD
 from codifference.rtl.video.serial.window import STEP_CLOCKS
 
@@ -62,6 +64,8 @@ def holds_strip(config: NetworkConfig) -> bool:
     camera.
     """
     video = config.described
+    if is_stepwise(config):  # which keeps a strip of its own
+        return False
     slow = video.running and not video.fixed_point and video.clocks_per_pixel > STEP_CLOCKS
     fast_enough = line_clocks(video, video.cell.width) > packet_layout(video).beats + 1
     return slow and fast_enough and network_plan(config).first.clocks > 1
@@ -78,7 +82,7 @@ class FirstLayer(wiring.Component):
         self._video = video = config.described
         self._fold = fold = network_plan(config).first
         self._packet, tables = packet_layout(video), weight_layout(config).tables
-        self._coordinates = Coordinates(video)
+        self._coordinates = GivenCoordinates(video) if is_stepwise(config) else Coordinates(video)
         weights, biases = tables["first_weights"], tables["first_biases"]
         self._layer = DotProducts(video, fold, weights, biases, signed(8))
         self._activation = Activation(config, self._layer.totals.shape(), tables["first_shift"])
@@ -198,9 +202,12 @@ class FirstLayer(wiring.Component):
         """The coordinates of the kept cells, as wide as the layer takes them."""
         pipeline, coordinates = Pipeline(m), self._coordinates
         useful = coordinate_beats(self._video)
+        share = self._fold.width // self._packet.words_per_beat
+        if isinstance(coordinates, GivenCoordinates):
+            kept = pipeline.latch(self.kept, coordinates.taken, "keeping")
+            return joined(m, coordinates.o.valid & kept, coordinates.o.payload, share, len(useful))
         wait = coordinates.latency - 2 + useful.start
         delay = pipeline.timer if wait <= self._packet.beats else pipeline.strobe
         start = delay(self.kept, wait, "coming")
         valid, _ = burst(m, start, len(useful), "useful")
-        share = self._fold.width // self._packet.words_per_beat
         return joined(m, valid, coordinates.o.payload, share, len(useful))

@@ -38,6 +38,10 @@ def log_clocks(bits: int) -> int:
     return bits.bit_length() + 1
 
 
+def log_bits(bits: int) -> int:
+    return MANTISSA_BITS + bits.bit_length()
+
+
 def log_bias(bits: int) -> int:
     return OCTAVE * ((1 << bits.bit_length()) - bits)
 
@@ -54,12 +58,21 @@ def log_of_mean(pipeline: Pipeline, first: Value, second: Value, *, geometric: b
         return mean
     difference = pipeline.delay(first - second, 1, "difference")
     less = difference[-1]
-    distance = (difference[:-1] ^ less.replicate(len(difference) - 1))[MEAN_SHIFT:]
-    bits = (len(MEAN_DROPS) - 1).bit_length()
-    drop = Mux(distance[bits:].any(), MEAN_DROPS[-1], look_up(distance, MEAN_DROPS))
+    drop = mean_drop(mean_distance(difference))
     larger = Mux(less, pipeline.delay(second, 1, "second"), pipeline.delay(first, 1, "first"))
     mean = pipeline.delay(larger, 1, "larger") - pipeline.delay(drop, 1, "drop")
     return mean[: len(first)]
+
+
+def mean_distance(difference: Value) -> Value:
+    """How far apart two logarithms are, for `mean_drop`."""
+    return (difference[:-1] ^ difference[-1].replicate(len(difference) - 1))[MEAN_SHIFT:]
+
+
+def mean_drop(distance: Value) -> Value:
+    """How far the logarithm of two numbers' mean lies under the larger one's."""
+    bits = (len(MEAN_DROPS) - 1).bit_length()
+    return Mux(distance[bits:].any(), MEAN_DROPS[-1], look_up(distance, MEAN_DROPS))
 
 
 def ratio(pipeline: Pipeline, steps: Value) -> Value:

@@ -9,16 +9,26 @@ from codifference.golden.schedule import ceil_div, line_clocks
 from codifference.rtl.network.halver import Halver
 from codifference.rtl.network.line_queue import LineQueue
 from codifference.rtl.network.scaler import Scaler
+from codifference.rtl.network.stepwise.datapath import StepwiseCells, is_stepwise
 from codifference.rtl.video.cells import CellDescriber
 from codifference.rtl.video.datapath import Datapath
 from codifference.support.sizes import Size
 
 
 def network_cells(config: NetworkConfig, slack: int, *, whole_strip: bool) -> Datapath:
-    """Takes the frames of `config.cropped`, and gives the packets of `config.described`."""
+    """Takes the frames of `config.cropped`, and gives the packets of `config.described`.
+
+    If the network `is_stepwise`, they are packets of coordinates already.
+    """
     if config.has_scaler:
         return ScaledCells(config, slack, whole_strip=whole_strip)
-    return CellDescriber(config.cropped, slack, whole_strip=whole_strip)
+    return _describer(config, slack, whole_strip)
+
+
+def _describer(config: NetworkConfig, slack: int, whole_strip: bool) -> Datapath:
+    if is_stepwise(config):
+        return StepwiseCells(config.described, slack)
+    return CellDescriber(config.described, slack, whole_strip=whole_strip)
 
 
 class ScaledCells(Datapath):
@@ -37,7 +47,7 @@ class ScaledCells(Datapath):
             width = ceil_div(video.max_frame.width, 2)
             self._queue = LineQueue(config.described, self._scaler.lanes, width, slack)
             slack = self._queue.reader_slack + 1
-        self._cells = cells = CellDescriber(config.described, slack, whole_strip=whole_strip)
+        self._cells = cells = _describer(config, slack, whole_strip)
         super().__init__(video, cells.packet)
         self.cell_clocks, self.blanking_rule = cells.cell_clocks, cells.blanking_rule
         # With running means a line that is scaled too short rests, for up to as long again.

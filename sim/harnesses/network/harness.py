@@ -177,6 +177,11 @@ class NetworkHarness(FrameHarness):
         video = random_datapath(chance, video)
         if chance.random() < 0.4 and not video.needs_size:
             video = video.replace(edge_cells=True)
+        if lanes == 1 and scales == [HALF] and chance.random() < 0.5:
+            slow = {"clocks_per_pixel": chance.between(3, 5), "cell": (8, video.cell.height)}
+            video = video.with_exact_words().replace(
+                operator="codifference", means="running", edge_cells=True, **slow
+            )
         # Each layer takes two clocks of a cell's, and the last one five.
         depth = min(chance.choice([2, 2, 3, 4, 6]), 2 + video.cell.pixels // lanes // 12)
         side = 2 if lanes > 2 or depth > 2 else 4

@@ -1,0 +1,1 @@
+"""From pixels to coordinates in the least logic, for about 14 clocks a pixel or more."""

@@ -1,0 +1,133 @@
+"""A strip of cells' logarithms, and the one adder that makes coordinates of them."""
+
+from typing import NamedTuple
+
+from amaranth.hdl import Cat, Module, Mux, Signal, Value, signed
+from amaranth.lib import stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from codifference.golden.packet import Packet, Word, packet_layout
+from codifference.golden.schedule import next_power_of_two
+from codifference.rtl.blocks.counters import count
+from codifference.rtl.blocks.fifo import flow
+from codifference.rtl.blocks.memory import ram, read, write
+from codifference.rtl.blocks.pipeline import Pipeline, add_with_carry, at_most, choose, resized
+from codifference.rtl.network.coordinates import dividing_power, is_ratio, level_zero
+from codifference.rtl.network.logarithm import (
+    RATIO_CLOCKS,
+    log_bits,
+    mean_distance,
+    mean_drop,
+    ratio,
+)
+from codifference.rtl.network.stepping import look_up, loops
+from codifference.rtl.network.stepwise.logarithms import LIFT
+from codifference.rtl.network.stepwise.passes import Clock, Passes
+
+# In a byte's first clocks, the places of a, b, b and w are looked up. Each reaches the adder in 3.
+_LOAD, _COMPARE, _LARGER, _SUBTRACT = range(3, 7)
+_CORRECT = _SUBTRACT + 2
+_DONE = _CORRECT + 1 + RATIO_CLOCKS
+BYTE_CLOCKS = _DONE + 2
+
+
+def byte_packet(passes: Passes) -> Packet:
+    """A cell's `TAG`, and then a byte for each word of the exact packet from n to the status."""
+    words = [word for word in packet_layout(passes.config).words if word.kind or word.name == "n"]
+    return Packet((Word("tag", "The cell's marks"), *words), (), 8)
+
+
+class _Job(NamedTuple):
+    """max(a, b) - w - `constant`, of the logarithms at these places. Without `scaled`, max is 0."""
+
+    a: int
+    b: int
+    w: int
+    scaled: bool
+    constant: int
+    is_ratio: bool = False
+
+
+class Conversion(wiring.Component):
+    """Stores what `Logarithms` of `bits` gives, and puts out each cell's `byte_packet`.
+
+    A ratio's diagonal entries are a and b, and its constant is how far their mean lies under the
+    larger. For a level, both are n. `room` says that a cell may begin, while under `capacity` wait.
+    """
+
+    def __init__(self, passes: Passes, bits: int, cells: int) -> None:
+        self._passes, self._bits, self._words = passes, bits, byte_packet(passes).words
+        self._depth = next_power_of_two(cells * len(self._words))
+        self.capacity = self._depth // len(self._words)
+        self.interval = len(self._words) * BYTE_CLOCKS
+        super().__init__(
+            {
+                "i": In(flow(log_bits(bits) + 1)),
+                "ends": In(1),
+                "room": Out(1),
+                "o": Out(stream.Signature(8)),
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        pipeline, ring, jobs = Pipeline(m), Signal(_DONE + 1), self._jobs()
+        clock = Clock(m, ring)
+        (job,) = loops(m, ring[-1], job=range(len(jobs)))
+        write_address, base = Signal(range(self._depth)), Signal(range(self._depth))
+        waiting, done = Signal(range(self.capacity + 1)), ring[-1] & job.last
+        count(m, write_address, self.i.valid)
+        with m.If(done):
+            m.d.sync += base.eq(base + len(jobs))
+        start = Signal()
+        busy = pipeline.latch(start, ring[-1], "busy")
+        m.d.comb += start.eq(waiting.any() & ~busy & (~self.o.valid | self.o.ready))
+        m.d.sync += [
+            ring.eq(Cat(start, ring)),
+            waiting.eq(add_with_carry(waiting, done.replicate(len(waiting)), self.ends)),
+            self.room.eq(at_most(waiting, self.capacity - 1)),
+            self.o.valid.eq(ring[-1] | (self.o.valid & ~self.o.ready)),
+        ]
+
+        def field(name: str) -> Value:
+            return look_up(job.index, [int(getattr(each, name)) for each in jobs])
+
+        place = Mux(clock.at(0), field("a"), Mux(clock.at(3), field("w"), field("b")))
+        memory = ram(m, "logarithms", len(self.i.payload), self._depth)
+        write(m, memory, write_address, self.i.payload, self.i.valid)
+        stored = read(m, memory, base + pipeline.delay(place, 1, "place"), 1)
+        negative = pipeline.keep(stored[-1], clock.at(_SUBTRACT - 1), "negative")
+
+        steps = Signal(signed(len(stored)), reset_less=True)
+        rational, scaled = (pipeline.delay(field(n).any(), 1, n) for n in ("is_ratio", "scaled"))
+        distance = pipeline.keep(mean_distance(steps), clock.at(_LARGER), "distance")
+        constant = pipeline.delay(Mux(rational, mean_drop(distance), field("constant")), 1, "drop")
+        adding = clock.at(_LOAD - 1, _LARGER - 1)
+        operand = resized(Mux(clock.at(_CORRECT - 1), constant, stored[:-1]), len(steps))
+        operand = pipeline.delay(Mux(adding, operand, ~operand), 1, "operand")
+        anew = clock.at(_LOAD) | (clock.at(_LARGER) & steps[-1]) | (clock.at(_SUBTRACT) & ~scaled)
+        carry = pipeline.delay(~adding, 1, "carry")
+        with m.If(clock.at(_LOAD, _COMPARE, _LARGER, _SUBTRACT, _CORRECT)):
+            m.d.sync += steps.eq(choose(anew, operand, add_with_carry(steps, operand, carry)))
+
+        size = ratio(pipeline, steps)
+        byte = Mux(rational, (resized(size, 8) ^ negative.replicate(8)) + negative, ~steps[1:9])
+        m.d.comb += self.o.payload.eq(pipeline.keep(byte[:8], ring[-1], "byte"))
+        return m
+
+    def _jobs(self) -> list[_Job]:
+        config, totals = self._passes.config, self._passes.totals
+        n, tag = totals.index(()), len(totals)
+        # The complement of the tag is all that it needs.
+        jobs = [_Job(n, n, tag, False, 0)]
+        for word in self._words[1:]:
+            place = totals.index(word.features)
+            if is_ratio(word):
+                a, b = (totals.index((k, k)) for k in word.features)
+                jobs.append(_Job(a, b, place, True, 0, is_ratio=True))
+                continue
+            # Starting anew from w gives its complement, which is one less than its negative.
+            scaled = bool(dividing_power(config, word))
+            constant = -level_zero(config, word, self._bits, LIFT) - (not scaled)
+            jobs.append(_Job(n, n, place, scaled, constant % 512))
+        return jobs

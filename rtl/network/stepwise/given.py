@@ -1,0 +1,66 @@
+"""What stands in the place of `Coordinates`, where the cells come as bytes already."""
+
+from amaranth.hdl import Module, Mux, Signal
+from amaranth.lib import stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from codifference.golden.config import Config
+from codifference.golden.packet import AFTER_GAP, DAMAGED, FIRST, LAST
+from codifference.rtl.axi import beat_layout
+from codifference.rtl.blocks.fifo import flow
+from codifference.rtl.blocks.pipeline import Pipeline
+from codifference.rtl.network.coordinates import cell_layout
+from codifference.rtl.network.stepping import loops
+from codifference.rtl.network.stepwise.conversion import BYTE_CLOCKS, byte_packet
+from codifference.rtl.network.stepwise.logarithms import TAG
+from codifference.rtl.network.stepwise.passes import Passes
+
+
+class GivenCoordinates(wiring.Component):
+    """A cell's tag is `taken` only while there is `room`, and shown on `cell` in the next clock.
+
+    That has no row, and a column of 0 or 1. The cell's bytes, from n to the status, then pass with
+    gaps, within `latency` clocks.
+    """
+
+    def __init__(self, config: Config) -> None:
+        self._beats = byte_packet(Passes.of(config)).beats
+        self.latency = self._beats * BYTE_CLOCKS
+        super().__init__(
+            {
+                "i": In(stream.Signature(beat_layout(8, user=True))),
+                "room": In(1),
+                "taken": Out(1),
+                "cell": Out(cell_layout(config)),
+                "o": Out(flow(8)),
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        moving, starting = self.i.valid & self.i.ready, Signal(init=1)
+        (beat,) = loops(m, moving, beat=range(self._beats))
+        with m.If(moving):
+            m.d.sync += starting.eq(beat.last)
+        tag = TAG(self.i.payload.data[: TAG.size])
+        kept = Signal(TAG, init={"marks": {"line_end": 1, "frame_end": 1}})
+        first, later = Signal(), Signal()
+        with m.If(self.taken):
+            m.d.sync += [
+                kept.eq(tag),
+                first.eq(kept.marks.frame_end),
+                later.eq(~kept.marks.line_end),
+            ]
+        marks = kept.marks
+        flags = {FIRST: first, LAST: marks.frame_end}
+        flags |= {DAMAGED: marks.damaged, AFTER_GAP: marks.after_gap}
+        m.d.comb += [
+            self.i.ready.eq(Mux(starting, self.room, ~Pipeline(m).strobe(self.taken, 1, "noted"))),
+            self.taken.eq(moving & starting),
+            self.cell.whole.eq(kept.whole),
+            self.cell.column.eq(later),
+            *(self.cell.status[flag.bit].eq(value) for flag, value in flags.items()),
+            self.o.valid.eq(moving & ~starting),
+            self.o.payload.eq(self.i.payload.data),
+        ]
+        return m
