@@ -110,6 +110,11 @@ class NetworkModel:
     def replace(self, **changes: Any) -> Self:
         return dataclasses.replace(self, **changes)
 
+    def deciding_with(self, threshold: int | None = None, least_cells: int | None = None) -> Self:
+        """The same network, with another `threshold` or `least_cells` if they are given."""
+        given = {"threshold": threshold, "least_cells": least_cells}
+        return self.replace(**{name: value for name, value in given.items() if value is not None})
+
     def core_config(self, **options: Any) -> "NetworkConfig":
         """The core that runs this network. `options` are `events`, and fields of `Config`."""
         from codifference.golden.network.config import NetworkConfig

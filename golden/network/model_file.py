@@ -63,7 +63,7 @@ def read_network(path: Path | str, kind: "type[NetworkModel]") -> Any:
             config_from_toml(stored["config"]),
             stored["task"],
             tuple(map(str, stored["classes"])),
-            Layers(tuple(Layer(*pair(k), shift=int(shift)) for k, shift in shifts.items())),
+            Layers(tuple(Layer(*(*pair(k), int(shift))) for k, shift in shifts.items())),
             int(stored["threshold"]),
             tuple(map(Fraction, stored["scales"])),
             int(stored["box_shift"]),

@@ -23,6 +23,7 @@ from .vision.evaluation import evaluate as evaluate
 from .vision.matching import find_template as find_template
 from .vision.methods import train as train
 from .vision.model_files import load_model as load_model
+from .vision.network.calibration import calibrate as calibrate
 from .vision.network.recipe import NetworkRecipe as NetworkRecipe
 from .vision.network.training import train_network as train_network
 from .vision.scan import scan as scan

@@ -7,7 +7,9 @@ from typing import Any
 
 import click
 
-from codifference.cli.options import EXISTING_FILE, Command, Settings
+from codifference.cli.options import EXISTING_FILE, Command, Settings, deciding_options
+
+_DECIDING = ("threshold", "least_cells")
 
 
 @dataclass(frozen=True)
@@ -40,18 +42,23 @@ def model_options(command: Command) -> Command:
         multiple=True,
         help="Of a network: a class that raises the pin `alarm`. Repeat it for more.",
     )
+    @deciding_options
     @click.option("--table-bits", metavar="N", help="Of a θ core, 2 to 16.  [default: 8]")
     @click.option("--bins", metavar="N", help="Of a θ core's histograms.  [default: the model's]")
     @functools.wraps(command)
     def collect(settings: Settings, model: Path | None, **options: Any) -> None:
-        own = {name: options.pop(name) for name in ("events", "alarm", "table_bits", "bins")}
+        own = {
+            name: options.pop(name)
+            for name in (*_DECIDING, "events", "alarm", "table_bits", "bins")
+        }
         own = {name: value for name, value in own.items() if value not in (None, ())}
         if model is None:
             for name in own:
                 raise click.UsageError(f"--{name.replace('_', '-')} needs --model")
             return command(settings=CoreSettings(settings.given), **options)
-        from codifference.vision.model_files import load_model
+        from codifference.vision.model_files import deciding_model
 
-        return command(settings=CoreSettings(settings.given | own, load_model(model)), **options)
+        trained = deciding_model(model, *(own.pop(name, None) for name in _DECIDING))
+        return command(settings=CoreSettings(settings.given | own, trained), **options)
 
     return collect

@@ -137,6 +137,25 @@ def _config_options(command: Command, fields: dict[str, Any]) -> Command:
     )(decorated)
 
 
+def deciding_options(command: Command) -> Command:
+    """Add --threshold and --least-cells."""
+    return threshold_option(least_cells_option(command))
+
+
+threshold_option = click.option(
+    "--threshold",
+    type=int,
+    metavar="N",
+    help="Of a network: the score at which a cell fires.  [default: as training set it]",
+)
+least_cells_option = click.option(
+    "--least-cells",
+    type=int,
+    metavar="N",
+    help="Of a network: so many cells must fire to raise the alarm.  [default: the model's, or 1]",
+)
+
+
 def print_written(paths: Iterable[Path]) -> None:
     for path in paths:
         click.echo(f"wrote {path}")

@@ -59,8 +59,10 @@ def classify_paths(
     columns = ("file", "index", "class", "confidence")
     results = Results(model.pictures(paths, pixel_bits), "results", columns)
     with _writing(results, folder, "classes.csv") as draw:
-        for file, index, (name, confidence) in model.classify_all(results.pictures, draw):
-            results.rows.append((str(file), index, name, round(confidence, 4)))
+        for file, index, answer in model.classify_all(results.pictures, draw):
+            row = str(file), index, answer.name, round(answer.confidence, 4)
+            results.rows.append((*row, *answer.details.values()))
+            results.columns = (*columns, *answer.details)
         if not results.rows:
             results.pictures.check()
     return results
@@ -72,16 +74,21 @@ def detect_pictures(find: Finder, pictures: Pictures, folder: Path | None = None
 
     columns = ("image", "x", "y", "width", "height", "score")
     results = BoxResults(pictures, "detections", (*columns, "frame"))
+    classes: list[str] = []
     with _writing(results, folder, "detections.csv") as draw:
         searched = pictures.each(lambda frame: find(frame.pixels, frame.bits))
         for frame, (found, backdrop) in track(searched, "pictures"):
             for box, score in zip(found.boxes.tolist(), found.scores.tolist(), strict=True):
                 results.rows.append((str(frame.path), *box, round(score, 4), frame.page))
+            classes += found.classes
             results.cut += [frame.name] * found.cut
             if draw:
                 draw(frame, "boxes", draw_boxes(backdrop() if backdrop else frame.pixels, found))
         if not any(page for _, page in pictures.sources):
             results.columns, results.rows = columns, [row[:-1] for row in results.rows]
+        if classes:
+            results.columns += ("class",)
+            results.rows = [(*row, name) for row, name in zip(results.rows, classes, strict=True)]
     return results
 
 

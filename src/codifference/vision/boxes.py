@@ -24,6 +24,7 @@ class Detections(_Found):
     """Whole-pixel boxes inside the picture, best first, with scores from 0 to 1."""
 
     cut = False  # whether the search's limit kept out more boxes that scored enough
+    classes: tuple[str, ...] = ()  # each box's, if the model knows several
 
 
 def overlaps(first: Boxes, second: Boxes) -> Floats:

@@ -3,7 +3,6 @@
 The scores may be the model's or the chip's, which are equal.
 """
 
-from codifference.golden.extract import frame_size
 from codifference.golden.network.model import NetworkModel
 from codifference.support.errors import InputError
 from codifference.support.images import Image
@@ -11,7 +10,7 @@ from codifference.vision.boxes import Detections
 from codifference.vision.metrics import Answer
 from codifference.vision.network.task import Scored, Task
 from codifference.vision.network.tasks import TASKS
-from codifference.vision.search import Search, class_number
+from codifference.vision.search import Search
 
 
 class Decisions(Scored):
@@ -29,16 +28,15 @@ class Decisions(Scored):
     def boxes(self, search: Search | None = None, name: str | None = None) -> Detections:
         """The objects; or a box around each patch of defective cells, or of the class `name`."""
         search = search or Search()
-        found = self.task.candidates(self, sought_class(self.model, search, name), search)
-        return search.select(*found, frame_size(self.image))
+        return self.task.boxes(self, sought_classes(self.model, search, name), search)
 
     def drawn(self) -> Image:
         """The picture under a label map, a heat map or boxes."""
         return self.task.draw(self)
 
 
-def sought_class(model: NetworkModel, search: Search, name: str | None) -> int:
-    """The number of the class to find, if the network can make this search."""
+def sought_classes(model: NetworkModel, search: Search, name: str | None) -> list[int]:
+    """The numbers of the classes to find, if the network can make this search."""
     if search.scales:
         raise InputError("a network searches the scales of its core, so it takes no others")
-    return class_number(model.classes, name)
+    return TASKS[model.task].sought(model, name)

@@ -14,7 +14,7 @@ from codifference.support.errors import InputError
 from codifference.support.frames import Frame, Pictures
 from codifference.support.images import Image
 from codifference.support.logistic import logistic, logit
-from codifference.support.progress import track
+from codifference.support.progress import logger, track
 from codifference.support.regions import Regions, check_regions
 from codifference.support.text import counted
 from codifference.vision.blas import one_blas_thread
@@ -68,6 +68,8 @@ def fit_detector(data: Dataset, options: Mapping[str, Any], fields: Fields) -> T
     They are then learnt too, and the scorer is shifted to give that threshold the score 0.5.
     """
     marked = data.boxes
+    if len(data.box_classes) > 1:
+        logger.warning("a detector learns the classes as one; --method network tells them apart")
     pictures = training_pictures(marked, fields)
     config = config_for(pictures.first.depth, "texture", fields)
     learner = _Learner(marked, pictures.bits, config, options["seed"])

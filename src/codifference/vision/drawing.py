@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from codifference.support.arrays import Floats, Integers
+from codifference.support.arrays import Flags, Floats, Integers
 from codifference.support.images import Image
 from codifference.support.sizes import Size
 from codifference.vision.boxes import Detections
@@ -14,20 +14,30 @@ from codifference.vision.boxes import Detections
 Colour = tuple[int, int, int]
 
 _GREEN, _AMBER, _GREY, _WHITE = (0, 230, 60), (255, 176, 0), (90, 90, 90), (255, 255, 255)
+_BLUE = (0, 200, 255)
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 _OPACITY = 0.5
 
 
 def draw_boxes(image: Image, found: Detections) -> Image:
     """Each box and its score: the best in green, the others in amber."""
-    canvas = _canvas(image)
+    canvas = as_canvas(image)
     line = _line(canvas)
     for rank in reversed(range(len(found.scores))):
         x, y, width, height = found.boxes[rank].tolist()
         colour = _AMBER if rank else _GREEN
         cv2.rectangle(canvas, (x, y), (x + width - 1, y + height - 1), colour, line)
         corner = (x, y - 3 * line if y > 12 * line else y + height + 10 * line)
-        cv2.putText(canvas, f"{found.scores[rank]:.2f}", corner, _FONT, 0.35 * line, colour, line)
+        name = found.classes[rank].encode(errors="replace").decode() if found.classes else ""
+        cv2.putText(
+            canvas,
+            f"{name} {found.scores[rank]:.2f}".lstrip(),
+            corner,
+            _FONT,
+            0.35 * line,
+            colour,
+            line,
+        )
     return canvas
 
 
@@ -47,7 +57,24 @@ def draw_labels(image: Image, labels: Integers, classes: Sequence[str], cell: Si
     return np.vstack([canvas, _key(shown, canvas.shape[1], _line(canvas))])
 
 
-def _canvas(image: Image) -> Image:
+def inset(image: Image, drawn: Image, region: Sequence[int]) -> Image:
+    """The picture, dimmed but for a `region` that has been `drawn`, and any key under that."""
+    (x, y, width, height), canvas = region, as_canvas(image) // 2
+    canvas[y : y + height, x : x + width] = drawn[:height]
+    return np.vstack(
+        [canvas, np.pad(drawn[height:], [(0, 0), (0, canvas.shape[1] - width), (0, 0)])]
+    )
+
+
+def outlined(canvas: Image, mask: Flags) -> Image:
+    """A drawing, with a line at a little distance around what `mask` marks."""
+    line = _line(canvas)
+    grown = cv2.dilate(mask.view(np.uint8), np.ones((6 * line + 1,) * 2, np.uint8))
+    outlines, _ = cv2.findContours(grown, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+    return cv2.drawContours(canvas.copy(), outlines, -1, _BLUE, line)
+
+
+def as_canvas(image: Image) -> Image:
     canvas = (image >> max(0, int(image.max()).bit_length() - 8)).astype(np.uint8)
     return np.dstack([canvas] * 3) if canvas.ndim == 2 else np.ascontiguousarray(canvas[..., :3])
 
@@ -57,7 +84,7 @@ def _line(canvas: Image) -> int:
 
 
 def _tinted(image: Image, colours: Floats, opacities: Floats, cell: Size) -> Image:
-    canvas = _canvas(image)
+    canvas = as_canvas(image)
     if opacities.size:
         width, height = np.multiply(opacities.shape[::-1], cell).tolist()
         tints, shares = (
@@ -65,6 +92,8 @@ def _tinted(image: Image, colours: Floats, opacities: Floats, cell: Size) -> Ima
             for grid in (colours.astype(np.uint8), opacities.astype(np.float32))
         )
         covered = canvas[:height, :width]
+        # The picture's edge may cut the last cells.
+        tints, shares = (grid[: len(covered), : covered.shape[1]] for grid in (tints, shares))
         covered[:] = cv2.blendLinear(tints, covered, shares, 1 - shares)
     return canvas
 

@@ -20,6 +20,7 @@ from codifference.vision.model_files import as_model
 class Evaluation:
     """`pictures.check()` raises the failures that left some pictures out."""
 
+    model: Model
     data: Dataset
     parts: Sequence[Scores]
     pictures: Pictures
@@ -70,7 +71,11 @@ def evaluate(
     seen = model.training_set.holds(pictures.fingerprints.values())
     trained_on = [file for file, _ in compress(pictures.fingerprints, seen)]
     return Evaluation(
-        dataset, parts, pictures, trained_on if model.training_set.fingerprints.size else None
+        model,
+        dataset,
+        parts,
+        pictures,
+        trained_on if model.training_set.fingerprints.size else None,
     )
 
 

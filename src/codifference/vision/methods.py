@@ -31,7 +31,12 @@ METHODS = {
         stacks=STACKS,
     ),
     "detector": Method("detector_training:fit_detector", "boxes", set()),
-    "network": Method("network.training:fit_network", None, {"window", "hidden", "steps"}),
+    "network": Method(
+        "network.training:fit_network",
+        None,
+        {"window", "hidden", "steps", "depth", "scale", "region"}
+        | {"false_alarms", "least_cells", "threshold"},
+    ),
 }
 USUAL_METHODS = {"classes": "discriminant", "boxes": "detector", "defects": "network"}
 

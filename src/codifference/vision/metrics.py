@@ -1,29 +1,53 @@
 """How well a model's answers match the truth. `train` and `evaluate` both report these."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from types import MappingProxyType
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from codifference.support.arrays import Flags, Floats, Indices
+from codifference.support.folders import folded
 from codifference.support.regions import Regions
-from codifference.support.text import table
+from codifference.support.text import counted, table
 from codifference.vision.boxes import Detections, overlaps
 
-UNKNOWN = "unknown"
+UNKNOWN, UNFIT = "unknown", "unfit"
 # The intersection over union from which a box is on an object.
 MIN_OVERLAP = 0.5
 _WIDEST_MATRIX = 16
 
 
-class Answer(NamedTuple):
-    """A picture's class. `UNKNOWN` has the confidence 0."""
+# A file, and the frame within it.
+Source = tuple[Path, int]
 
+
+class _Named(NamedTuple):
     name: str
     confidence: float
+
+
+class Answer(_Named):
+    """A picture's class. `UNKNOWN` and `UNFIT` have the confidence 0."""
+
+    details: Mapping[str, Any] = MappingProxyType({})  # whatever else the model has to say
+
+
+class Mistake(NamedTuple):
+    source: Source
+    note: str
+
+
+class TradeOff(NamedTuple):
+    """Two shares, by their names, at each of some thresholds. The model's own is `chosen`."""
+
+    thresholds: Floats
+    chosen: float
+    shares: dict[str, Floats]
 
 
 def roc_area(scores: ArrayLike, truth: ArrayLike) -> float | None:
@@ -51,9 +75,18 @@ def best_threshold(scores: ArrayLike, truth: ArrayLike, missed: int = 0) -> floa
     return float(-levels[last : last + 2].mean())
 
 
-def match_boxes(found: Detections, objects: Regions, overlap: float = MIN_OVERLAP) -> Flags:
-    """Which boxes are right. From the best down, each claims the free object that it fits best."""
+def match_boxes(
+    found: Detections, objects: Regions, classes: Sequence[str] = (), overlap: float = MIN_OVERLAP
+) -> Flags:
+    """Which boxes are right. From the best down, each claims the free object that it fits best.
+
+    Where both have `classes`, those must agree.
+    """
     shared = overlaps(found.boxes, objects)
+    if found.classes and classes:
+        shared *= [
+            [not true or folded(true) == folded(own) for true in classes] for own in found.classes
+        ]
     right = np.zeros(len(shared), bool)
     for rank, row in enumerate(shared):
         if row.max(initial=0) >= overlap:
@@ -78,6 +111,13 @@ class Scores(ABC):
         """Its part of the figures of `evaluate`."""
         return self.as_dict()
 
+    def trade_off(self) -> TradeOff | None:
+        return None
+
+    def mistakes(self) -> dict[str, list[Mistake]]:
+        """The pictures that went wrong, the worst first, under a heading for each way."""
+        return {}
+
 
 @dataclass(frozen=True, eq=False)
 class ClassScores(Scores):
@@ -88,6 +128,7 @@ class ClassScores(Scores):
     predicted: ArrayLike
     unit: str = "pictures"
     unsure: int | None = None  # Of a network's cells: how many stay under the threshold.
+    sources: Sequence[Source] = ()
 
     def as_dict(self) -> dict[str, Any]:
         counts = confusion(self.truth, self.predicted, len(self.classes) + 1)
@@ -95,7 +136,7 @@ class ClassScores(Scores):
         return {
             "count": int(counts.sum()),
             "right": int(counts.trace()),
-            "accuracy": _share(counts.trace(), counts.sum()),
+            "accuracy": share(counts.trace(), counts.sum()),
             **({} if self.unsure is None else {"under_threshold": self.unsure}),
             "classes": [*self.classes, UNKNOWN][:size],
             "confusion": counts[:size, :size].tolist(),
@@ -103,6 +144,15 @@ class ClassScores(Scores):
 
     def section(self) -> dict[str, Any]:
         return {self.unit: self.as_dict()}
+
+    def mistakes(self) -> dict[str, list[Mistake]]:
+        names, pairs = [*self.classes, UNKNOWN], np.column_stack([self.truth, self.predicted])
+        wrong = [
+            Mistake(source, f"{names[true]}, called {names[called]}")
+            for source, (true, called) in zip(self.sources, pairs, strict=False)
+            if true != called
+        ]
+        return {"Mistakes": wrong} if self.sources else {}
 
     def headline(self) -> str:
         found = self.as_dict()
@@ -124,55 +174,6 @@ class ClassScores(Scores):
 
 
 @dataclass(frozen=True, eq=False)
-class DefectScores(Scores):
-    """Scores, higher for worse, against which pictures and cells are defective.
-
-    A score of `threshold` or more raises the alarm.
-    """
-
-    picture_scores: ArrayLike
-    picture_truth: ArrayLike
-    cell_scores: ArrayLike
-    cell_truth: ArrayLike
-    threshold: float
-
-    def as_dict(self) -> dict[str, Any]:
-        return {
-            "threshold": self.threshold,
-            "pictures": self._of(self.picture_scores, self.picture_truth),
-            "cells": self._of(self.cell_scores, self.cell_truth),
-        }
-
-    def headline(self) -> str:
-        if np.any(self.picture_truth):
-            return self.summary()
-        alarms = np.greater_equal(self.picture_scores, self.threshold)
-        return (
-            f"false alarms at score {self.threshold}: {alarms.sum()} of {alarms.size}; "
-            "`evaluate` on pictures with real defects shows what it catches"
-        )
-
-    def summary(self) -> str:
-        found, rows = self.as_dict(), []
-        for unit in ("pictures", "cells"):
-            (passed, false_alarms), (missed, caught) = found[unit]["confusion"]
-            area = "–" if found[unit]["roc_area"] is None else f"{found[unit]['roc_area']:.4f}"
-            shares = f"{caught} of {caught + missed}", f"{false_alarms} of {false_alarms + passed}"
-            rows.append([unit, area, *shares])
-        return table(["", "ROC area", f"caught at score {self.threshold}", "false alarms"], rows)
-
-    def _of(self, scores: ArrayLike, truth: ArrayLike) -> dict[str, Any]:
-        counts = confusion(truth, np.greater_equal(scores, self.threshold), 2)
-        return {
-            "count": int(counts.sum()),
-            "roc_area": roc_area(scores, truth),
-            "precision": _share(counts[1, 1], counts[:, 1].sum()),
-            "recall": _share(counts[1, 1], counts[1].sum()),
-            "confusion": counts.tolist(),
-        }
-
-
-@dataclass(frozen=True, eq=False)
 class BoxScores(Scores):
     """All boxes found, whatever their score, against the objects. `threshold` or more passes."""
 
@@ -181,15 +182,42 @@ class BoxScores(Scores):
     objects: int
     best_right: Flags  # For each picture with an object: whether its best box is on one.
     threshold: float
+    errors: Sequence[tuple[int, int]] = ()  # For each picture: objects missed, and false boxes.
+    sources: Sequence[Source] = ()
 
     @classmethod
-    def of(cls, pictures: Iterable[tuple[Detections, Regions]], threshold: float) -> Self:
+    def of(cls, pictures: Iterable[Any], threshold: float, sources: Sequence[Source] = ()) -> Self:
+        """From each picture's detections, its objects and, if they have any, their classes."""
         matched = [
-            (found.scores, match_boxes(found, truth), len(truth)) for found, truth in pictures
+            (found.scores, match_boxes(found, truth, *classes), len(truth))
+            for found, truth, *classes in pictures
         ]
+        passed = ((flags[scores >= threshold], count) for scores, flags, count in matched)
+        errors = [(count - int(flags.sum()), int((~flags).sum())) for flags, count in passed]
         scores, right, objects = zip(*matched, strict=True)
         best = np.array([flags[:1].any() for _, flags, count in matched if count], bool)
-        return cls(np.concatenate(scores), np.concatenate(right), sum(objects), best, threshold)
+        boxes = np.concatenate(scores), np.concatenate(right)
+        return cls(*boxes, sum(objects), best, threshold, errors, sources)
+
+    def trade_off(self) -> TradeOff:
+        thresholds = np.unique([*np.linspace(0.01, 0.99, 99), self.threshold])
+        passed = self.scores >= thresholds[:, None]
+        right, boxes = passed @ self.right.astype(int), passed.sum(axis=1)
+        shares = {"boxes that are false": 1 - right / np.where(boxes, boxes, np.nan)}
+        return TradeOff(
+            thresholds, self.threshold, shares | {"found": right / (self.objects or np.nan)}
+        )
+
+    def mistakes(self) -> dict[str, list[Mistake]]:
+        pictures = [*zip(self.sources, self.errors, strict=False)]
+        return {
+            heading: [
+                Mistake(source, counted(errors[k], noun))
+                for source, errors in sorted(pictures, key=lambda picture: -picture[1][k])
+                if errors[k]
+            ]
+            for k, (heading, noun) in enumerate([("Misses", "object"), ("False alarms", "box")])
+        }
 
     def as_dict(self) -> dict[str, Any]:
         passed = self.right[self.scores >= self.threshold]
@@ -201,10 +229,10 @@ class BoxScores(Scores):
             "objects": self.objects,
             "boxes": len(passed),
             "right": int(passed.sum()),
-            "precision": _share(passed.sum(), len(passed)),
-            "recall": _share(passed.sum(), self.objects),
-            "average_precision": _share(precisions[ranked].sum(), self.objects),
-            "best_box": _share(self.best_right.sum(), len(self.best_right)),
+            "precision": share(passed.sum(), len(passed)),
+            "recall": share(passed.sum(), self.objects),
+            "average_precision": share(precisions[ranked].sum(), self.objects),
+            "best_box": share(self.best_right.sum(), len(self.best_right)),
         }
 
     def summary(self) -> str:
@@ -219,7 +247,7 @@ class BoxScores(Scores):
         )
 
 
-def _share(part: Any, whole: Any) -> float | None:
+def share(part: Any, whole: Any) -> float | None:
     return float(part / whole) if whole else None
 
 

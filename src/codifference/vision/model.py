@@ -4,10 +4,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 from numpy.typing import ArrayLike
 
+from codifference.support.errors import InputError
 from codifference.support.frames import Frame, Pictures
 from codifference.support.images import Image
 from codifference.support.model_archives import TrainingSet
@@ -63,6 +64,18 @@ class Model(ABC):
         """The boxes in one picture, and their scores."""
         return self.finder(search or Search(), name)(image, pixel_bits)[0]
 
+    def deciding_with(self, threshold: int | None = None, least_cells: int | None = None) -> Self:
+        """The same model with another threshold, or least count of cells for the alarm."""
+        raise InputError("--threshold and --least-cells are for a network")
+
+    def drawn(self, image: Image, pixel_bits: int | None = None) -> Image:
+        """The picture in 8-bit RGB, with whatever the model can show of its answer."""
+        from codifference.vision.drawing import as_canvas, draw_boxes
+
+        if self.task == "boxes":
+            return draw_boxes(image, self.detect(image, pixel_bits=pixel_bits))
+        return as_canvas(image)
+
     def pictures(self, paths: Iterable[Path], pixel_bits: int | None = None) -> Pictures:
         """A batch of the kinds of file that this model reads."""
         return Pictures(paths, pixel_bits, batch=True, stacks=self.stacks)
@@ -75,7 +88,7 @@ class Model(ABC):
 
     def score(self, data: Dataset, pictures: Pictures) -> Sequence[Scores]:
         """How its answers for the `pictures` of `data` compare with the labels."""
-        answers = ((file, answer.name) for file, _, answer in self.classify_all(pictures))
+        answers = ((file, page, answer.name) for file, page, answer in self.classify_all(pictures))
         return [class_scores(self.classes, data, answers)]
 
 

@@ -28,6 +28,14 @@ def load_model(path: Path | str) -> Model:
     return model
 
 
+def deciding_model(source: Any, threshold: int | None, least_cells: int | None) -> Model:
+    """`as_model`. A network may be given another threshold, or least count of cells."""
+    model = as_model(source)
+    if threshold is None and least_cells is None:
+        return model
+    return model.deciding_with(threshold, least_cells)
+
+
 def as_model(source: Any) -> Model:
     """A model, from itself, from its file, or from the part of it that a core is built from."""
     if isinstance(source, Model):

@@ -26,29 +26,28 @@ def class_numbers(classes: Sequence[str]) -> Callable[[str | None], int]:
 
 
 def class_scores(
-    classes: Sequence[str], data: Dataset, answers: Iterable[tuple[Path, str]]
+    classes: Sequence[str], data: Dataset, answers: Iterable[tuple[Path, int, str]]
 ) -> ClassScores:
     """A folder that is not named for one of the model's classes should be `unknown`."""
     number = class_numbers(classes)
     truth = {sample.picture: number(sample.label) for sample in data.samples}
     if min(truth.values()) == len(classes):
         raise InputError(f"no folder is named for one of the classes {', '.join(classes)}")
-    pairs = [(truth[file], number(name)) for file, name in answers]
-    true, called = np.array(pairs, int).reshape(-1, 2).T
-    return ClassScores(classes, true, called)
+    pairs = {(file, page): (truth[file], number(name)) for file, page, name in answers}
+    true, called = np.array([*pairs.values()], int).reshape(-1, 2).T
+    return ClassScores(classes, true, called, sources=[*pairs])
 
 
 def box_scores(
     detect: Callable[[Image, Search, int | None], Detections], data: Dataset, pictures: Pictures
 ) -> BoxScores:
-    marked = data.boxes
+    marked, samples = data.boxes, data.by_picture
     search = Search.for_scoring(max(map(len, marked.values())))
 
-    def found_and_marked(frame: Frame) -> tuple[Detections, Regions]:
+    def found_and_marked(frame: Frame) -> tuple[Detections, Regions, Sequence[str]]:
         truth = check_regions(marked[frame.path], frame_size(frame.pixels))
-        return detect(frame.pixels, search, frame.bits), truth
+        return detect(frame.pixels, search, frame.bits), truth, samples[frame.path].box_classes
 
-    pairs = [
-        pair for frame, pair in track(pictures.each(found_and_marked), "pictures") if not frame.page
-    ]
-    return BoxScores.of(pairs, MIN_SCORE)
+    each = track(pictures.each(found_and_marked), "pictures")
+    rows = {(frame.path, 0): row for frame, row in each if not frame.page}
+    return BoxScores.of(rows.values(), MIN_SCORE, [*rows])

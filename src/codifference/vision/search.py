@@ -4,6 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
+import numpy as np
+from numpy.typing import NDArray
+
 from codifference.support.arrays import Floats
 from codifference.support.errors import InputError
 from codifference.support.sizes import Size
@@ -48,13 +51,19 @@ class Search:
         return cls(min(max(cls.limit, 2 * objects), MAX_DETECTIONS), min_score=0)
 
     def select(
-        self, boxes: Boxes, scores: Floats, frame: Size, threshold: float = MIN_SCORE
+        self,
+        boxes: Boxes,
+        scores: Floats,
+        frame: Size,
+        threshold: float = MIN_SCORE,
+        classes: NDArray[np.str_] | None = None,
     ) -> Detections:
         regions = whole_pixels(boxes, frame)
         kept = suppress(regions, scores, self.overlap, self.limit + 1)
         kept = kept[scores[kept] >= (threshold if self.min_score is None else self.min_score)]
         found = Detections(regions[kept[: self.limit]], scores[kept[: self.limit]])
         found.cut = len(kept) > self.limit
+        found.classes = () if classes is None else tuple(classes[kept[: self.limit]].tolist())
         return found
 
 

@@ -3,7 +3,13 @@ from pathlib import Path
 
 import click
 
-from codifference.cli.options import EXISTING_FILE, EXISTING_PATH, json_option, print_written
+from codifference.cli.options import (
+    EXISTING_FILE,
+    EXISTING_PATH,
+    deciding_options,
+    json_option,
+    print_written,
+)
 
 depth_option = click.option(
     "--pixel-bits",
@@ -22,6 +28,7 @@ depth_option = click.option(
     type=click.Path(path_type=Path),
     help="A CSV file; or a folder for classes.csv, and for a network's label maps or heat maps.",
 )
+@deciding_options
 @depth_option
 @json_option
 def command(
@@ -30,11 +37,13 @@ def command(
     output: Path | None,
     pixel_bits: int | None,
     as_json: bool,
+    **deciding: int | None,
 ) -> None:
     """Name the class of each picture, or call it unknown, with a model from `train`.
 
     PICTURES are files, videos or folders, and `index` counts a file's frames. A theta model also
-    takes .npy stacks of patches.
+    takes .npy stacks of patches. A network of defects answers good, defect or unfit, and gives the
+    worst cell's score and its middle, x and y.
 
     \b
     Examples:
@@ -43,12 +52,12 @@ def command(
       codifference classify cracks.npz line.mp4 -o maps
     """
     from codifference.vision.batches import classify_paths
-    from codifference.vision.model_files import load_model
+    from codifference.vision.model_files import deciding_model
 
     folder = output if output and (output.is_dir() or not output.suffix) else None
     if output and not folder and output.suffix.lower() != ".csv":
         raise click.UsageError(f"{output}: classes are written as .csv, or to a folder")
-    results = classify_paths(load_model(model), pictures, pixel_bits, folder)
+    results = classify_paths(deciding_model(model, **deciding), pictures, pixel_bits, folder)
     if output and not folder:
         results.save(output)
     if as_json:

@@ -10,6 +10,7 @@ from codifference.cli.options import (
     OUTPUT_FOLDER,
     Settings,
     arithmetic_options,
+    deciding_options,
     json_option,
     print_written,
 )
@@ -37,6 +38,7 @@ from codifference.cli.options import (
     help="Sizes to try, as multiples of the template, or of a detector's smallest box.  "
     "[default: 0.5 2; for a detector, 1 and up]",
 )
+@deciding_options
 @arithmetic_options
 @json_option
 def command(
@@ -47,6 +49,8 @@ def command(
     output: Path | None,
     settings: Settings,
     as_json: bool,
+    threshold: int | None,
+    least_cells: int | None,
     **limits: Any,
 ) -> None:
     """Find a template, or a trained object, at any place and over scales.
@@ -63,12 +67,12 @@ def command(
         raise click.UsageError("give either --template or --model")
     if model and settings.given.keys() - {"pixel_bits"}:
         raise click.UsageError("a model keeps the configuration that it was trained with")
-    if template and name:
-        raise click.UsageError("--class goes with --model")
+    if template and (name, threshold, least_cells) != (None, None, None):
+        raise click.UsageError("--class, --threshold and --least-cells go with --model")
 
     from codifference.support.frames import Pictures
     from codifference.vision.batches import detect_pictures, template_finder
-    from codifference.vision.model_files import load_model
+    from codifference.vision.model_files import deciding_model
     from codifference.vision.search import Search
 
     search, bits = Search(**limits), settings.given.get("pixel_bits")
@@ -76,7 +80,7 @@ def command(
         find = template_finder(template, search, settings.given)
         frames = Pictures(pictures, bits, batch=True)
     elif model:
-        trained = load_model(model)
+        trained = deciding_model(model, threshold, least_cells)
         find, frames = trained.finder(search, name), trained.pictures(pictures, bits)
     results = detect_pictures(find, frames, output)
     click.echo(json.dumps(results.as_dict()) if as_json else results.summary())

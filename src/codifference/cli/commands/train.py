@@ -9,8 +9,10 @@ from codifference.cli.options import (
     OUTPUT_FILE,
     Settings,
     arithmetic_options,
+    deciding_options,
     print_written,
 )
+from codifference.golden.config import CHOICES
 
 _METHODS = ("discriminant", "knn", "theta", "detector", "network")
 
@@ -29,9 +31,26 @@ _METHODS = ("discriminant", "knn", "theta", "detector", "network")
 )
 @click.option("--cell", metavar="WxH", help="network: in pixels.  [default: 16x16; 8x8 for boxes]")
 @click.option(
-    "--window", metavar="WxH", help="network: in cells.  [default: 3x3, or to suit the boxes]"
+    "--window", metavar="WxH", help="network: the cells that a score sees.  [default: by the depth]"
 )
-@click.option("--hidden", type=int, help="network: hidden units.  [default: 16; 48 for classes]")
+@click.option("--depth", type=int, help="network: layers.  [default: 4 or 2, by a trial]")
+@click.option("--hidden", type=int, help="network: units a layer.  [default: 16; 32 for classes]")
+@click.option("--scale", type=float, help="network, of defects: 0.5 or 1.  [default: by a trial]")
+@click.option(
+    "--region", metavar="X,Y,W,H", help="network: inspect only this part of each picture."
+)
+@click.option(
+    "--false-alarms",
+    type=float,
+    metavar="SHARE",
+    help="network, of defects: of good pictures, for the threshold to aim at.  [default: 0.02]",
+)
+@deciding_options
+@click.option(
+    "--pixel-format",
+    type=click.Choice(CHOICES["pixel_format"], case_sensitive=False),
+    help="network: learn the pictures as a core sees them through this format.",
+)
 @click.option("--steps", type=int, help="network: batches to learn from.  [default: 8000]")
 @click.option(
     "--squares",
@@ -79,8 +98,11 @@ def command(
     dataset = training_data(data, masks, method)
     click.echo(dataset.summary())
     method = method or USUAL_METHODS[dataset.task]
-    if options["cell"] and method != "network":  # That of a --config file does no harm.
-        raise click.UsageError(f"--cell does not apply to --method {method}")
+    for name in ("cell", "pixel_format"):  # Those of a --config file do no harm.
+        if options[name] and method != "network":
+            raise click.UsageError(
+                f"--{name.replace('_', '-')} does not apply to --method {method}"
+            )
     given = {name: value for name, value in options.items() if value is not None}
     trained = train(dataset, method=method, **settings.given | given)
     trained.model.save(output)

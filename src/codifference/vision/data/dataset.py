@@ -149,7 +149,7 @@ class Dataset:
         counts = [counted(len(self.samples), "file" if several else "picture"), *self._counts()]
         lines = [", ".join(counts), *self.notes]
         if len(classes := self.box_classes) > 1:
-            lines.append(f"the boxes' classes count as one kind of object: {_tally(classes)}")
+            lines.append(f"the boxes have {len(classes)} classes: {_tally(classes)}")
         for reason, files in self.left_out.items():
             lines.append(f"left out, {reason}: {_named(files)}")
         return "\n".join(lines)

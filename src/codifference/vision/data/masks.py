@@ -97,17 +97,11 @@ def ground_share(path: Path) -> float:
 
 
 def cell_counts(mask: Flags, cell: Size) -> Indices:
-    """(rows, columns): the marked pixels in each whole cell."""
-    columns, rows = np.floor_divide(frame_size(mask), cell)
-    strips = mask[: rows * cell.height, : columns * cell.width]
-    lines = strips.reshape(rows, cell.height, columns * cell.width).sum(axis=1, dtype=np.uint8)
-    counts: Indices = lines.reshape(rows, columns, cell.width).sum(axis=2, dtype=np.intp)
-    return counts
-
-
-def cell_truth(mask: Flags, cell: Size) -> Flags:
-    """(rows, columns): the whole cells that hold any marked pixel."""
-    return cell_counts(mask, cell) > 0
+    """(rows, columns): the marked pixels in each cell, whole or cut."""
+    counts = mask.view(np.uint8)
+    for axis, side in enumerate(cell[::-1]):
+        counts = np.add.reduceat(counts, range(0, mask.shape[axis], side), axis, np.int32)
+    return counts.astype(np.intp)
 
 
 def spread(items: Sequence[Item], count: int) -> Sequence[Item]:

@@ -11,7 +11,7 @@ from codifference.support.images import Image
 from codifference.support.progress import track
 from codifference.vision.boxes import Detections
 from codifference.vision.data.dataset import Dataset
-from codifference.vision.decisions import Decisions, sought_class
+from codifference.vision.decisions import Decisions, sought_classes
 from codifference.vision.metrics import Answer, Scores
 from codifference.vision.model import Classified, Draw, Finder, Model
 from codifference.vision.network.tasks import TASKS
@@ -25,13 +25,16 @@ class Network(NetworkModel, Model):
         return Decisions.of(self, image, pixel_bits).answer
 
     def finder(self, search: Search, name: str | None = None) -> Finder:
-        sought_class(self, search, name)
+        sought_classes(self, search, name)
 
         def find(image: ArrayLike, bits: int | None) -> tuple[Detections, Callable[[], Image]]:
             decisions = Decisions.of(self, image, bits)
             return decisions.boxes(search, name), partial(decisions.task.backdrop, decisions)
 
         return find
+
+    def drawn(self, image: Image, pixel_bits: int | None = None) -> Image:
+        return Decisions.of(self, image, pixel_bits).drawn()
 
     def classify_all(self, pictures: Pictures, draw: Draw | None = None) -> Iterator[Classified]:
         def answer(frame: Frame) -> tuple[Decisions, Answer]:

@@ -1,50 +1,104 @@
-"""The choices of how to train a network, and what training hands back."""
+"""The choices of how to train a network."""
 
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import Any
 
-import numpy as np
-
-from codifference.golden.config import Config
-from codifference.golden.network.layers import LayerShape, check_shapes
-from codifference.golden.network.model import NetworkModel
+from codifference.golden.network.cells import HALF, UNSCALED
+from codifference.golden.network.layers import (
+    MAX_DEPTH,
+    MAX_WINDOW_SIDE,
+    LayerShape,
+    check_shapes,
+)
+from codifference.support.errors import InputError
 from codifference.support.numbers import whole_number
 from codifference.support.sizes import Size, SizeLike, parse_size
-from codifference.vision.network.descent import ROUNDS, Objective, fit
+from codifference.vision.network.thresholds import check_false_alarms
 
 STEPS = 8000
-MAX_STEPS = 1_000_000
+_LEAST_STEPS, MAX_STEPS = 20, 1_000_000
+# A training shorter than this has no time for trials, and takes its first choice.
+_STEPS_FOR_TRIALS = 2000
+# The first is preferred.
+_DEPTHS, _SCALES = (4, 2), (HALF, UNSCALED)
 
 
 @dataclass(frozen=True)
 class NetworkRecipe:
-    """`window` is in cells, and `hidden` counts units. Left as None, they suit the job."""
+    """Whatever is left as None suits the job, or is chosen on held-out pictures.
+
+    `window` is the cells that one score sees, `hidden` the units of each hidden layer, and `depth`
+    the number of layers. `scale` is 1 or 0.5. `region` is x, y, width and height in pixels.
+    `false_alarms` is the share of good pictures that may raise the alarm, which takes `least_cells`
+    cells at or over the threshold. A given `threshold` replaces the one that this share would set.
+    """
 
     window: SizeLike | None = None
     hidden: int | None = None
     steps: int = STEPS
     seed: int = 0
+    depth: int | None = None
+    scale: float | None = None
+    region: Any = None
+    false_alarms: float | None = None
+    least_cells: int = 1
+    threshold: int | None = None
 
     def __post_init__(self) -> None:
-        check_shapes(
-            [
-                LayerShape(1 if self.hidden is None else self.hidden),
-                LayerShape(1, self.window_or(Size(1, 1))),
-            ]
-        )
-        whole_number("steps", self.steps, ROUNDS, MAX_STEPS)
+        whole_number("steps", self.steps, _LEAST_STEPS, MAX_STEPS)
+        if self.depth is not None:
+            whole_number("depth", self.depth, 2, MAX_DEPTH)
+        if self.scale not in (None, *_SCALES):
+            raise InputError(f"scale must be 1 or 0.5, not {self.scale}")
+        if self.false_alarms is not None:
+            check_false_alarms(self.false_alarms)
+        self.shapes(hidden=1, outputs=1)
 
-    def window_or(self, default: Size) -> Size:
-        return default if self.window is None else parse_size(self.window, "window")
+    @property
+    def scales(self) -> tuple[Fraction, ...]:
+        return _SCALES if self.scale is None else (Fraction(self.scale),)
+
+    @property
+    def has_trials(self) -> bool:
+        return self.steps >= _STEPS_FOR_TRIALS
 
     def budget(self, usual: int) -> float:
         """How many examples to make. A shorter training has use for fewer."""
         return usual * min(1, self.steps / STEPS)
 
-    def learn(
-        self, objective: Objective, hidden: int, config: Config, **fields: Any
-    ) -> NetworkModel:
-        """The model with these further `fields`, and its threshold still at even odds."""
-        random = np.random.default_rng([self.seed, 1])
-        fitted = fit(objective, self.hidden or hidden, self.steps, random)
-        return NetworkModel(config, **fitted._asdict(), **fields)
+    def shapes(
+        self, hidden: int, outputs: int, window: Size | None = None
+    ) -> list[tuple[LayerShape, ...]]:
+        """The networks to choose from, for a job with this usual `hidden` and `window`."""
+        hidden = hidden if self.hidden is None else self.hidden
+        window = window if self.window is None else parse_size(self.window, "window")
+        if window and not all(side % 2 for side in window):
+            raise InputError(f"window must have odd sides, not {window}")
+        depths = [self.depth] if self.depth else _depths(window)
+        return [_layers(depth, window, hidden, outputs) for depth in depths]
+
+    def refuse(self, job: str, *names: str) -> None:
+        """Options that would be ignored."""
+        for name in (name for name in names if getattr(self, name) != getattr(NetworkRecipe, name)):
+            raise InputError(f"--{name.replace('_', '-')} does not apply to {job}")
+
+
+def _depths(window: Size | None) -> list[int]:
+    """No deeper than the window gives each layer a cell on either side, and deep enough for it."""
+    if window is None:
+        return [*_DEPTHS]
+    reach = max(window) // 2
+    least = 1 + max(1, -(-reach // (MAX_WINDOW_SIDE // 2)))
+    return [*dict.fromkeys(max(least, min(depth, 1 + reach)) for depth in _DEPTHS)]
+
+
+def _layers(depth: int, window: Size | None, hidden: int, outputs: int) -> tuple[LayerShape, ...]:
+    """The first sees one cell. The others share out the `window`, or have 3x3 each."""
+    later = depth - 1
+    reaches = [side // 2 for side in window] if window else [later, later]
+    windows = [Size(*(1 + 2 * ((r + k) // later) for r in reaches)) for k in range(later)]
+    units = [*[hidden] * (later - 1), outputs]
+    shapes = (LayerShape(hidden), *map(LayerShape, units, windows))
+    check_shapes(shapes)
+    return shapes

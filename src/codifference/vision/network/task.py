@@ -1,30 +1,33 @@
 """What a network's task must provide: how it is learnt, read, drawn and scored."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Self
 
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
 from codifference.golden.extract import frame_size
-from codifference.golden.network.cells import UNSCALED
+from codifference.golden.network.cells import cropped
 from codifference.golden.network.model import NetworkModel
+from codifference.golden.pixel_formats import as_seen
 from codifference.support.arrays import Integers
 from codifference.support.errors import InputError
 from codifference.support.frames import Pictures
 from codifference.support.images import Image
+from codifference.support.logistic import logistic
 from codifference.support.sizes import Size
 from codifference.support.threads import for_each
+from codifference.vision.boxes import Detections
 from codifference.vision.data.dataset import Dataset, Sample
+from codifference.vision.drawing import inset
 from codifference.vision.metrics import Answer, Scores
-from codifference.vision.network.frames import TrainingFrames
-from codifference.vision.network.recipe import NetworkRecipe
+from codifference.vision.network.thresholds import picture_score
 from codifference.vision.pictures import prepared
-from codifference.vision.search import MIN_SCORE, Candidates, Search
+from codifference.vision.search import MIN_SCORE, Search, class_number
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,21 +37,22 @@ class Scored:
     model: NetworkModel
     image: Image
     scores: Mapping[Fraction, Integers]
+    unfit: str = ""  # why the picture cannot be judged, if so
 
     @classmethod
     def of(cls, model: NetworkModel, image: ArrayLike, pixel_bits: int | None = None) -> Self:
         """Score a picture at all the model's scales. `pixel_bits` is the picture's depth."""
-        pixels = prepared(image, model.config, pixel_bits, model.training_set.depth)
-        grids = for_each(lambda scale: model.scores(pixels, scale), model.scales)
-        return cls(model, pixels, dict(zip(model.scales, grids, strict=True)))
+        pixels, grids = seen_coordinates(model, image, pixel_bits)
+        scores = dict(zip(model.scales, map(model.scores_from, grids), strict=True))
+        return cls(model, pixels, scores, next(filter(None, map(model.unfit, grids)), ""))
 
     @property
     def grid(self) -> Integers:
-        """The scores of the unscaled picture, which must hold a cell."""
-        if not self.scores[UNSCALED].size:
-            size, cell = frame_size(self.image), self.model.cell
-            raise InputError(f"the {size} picture holds no cell of {cell}")
-        return self.scores[UNSCALED]
+        """The scores at the model's usual scale, where the picture must hold a cell."""
+        if not (scores := self.scores[self.model.scale]).size:
+            size, least = frame_size(self.image), self.model.least_frame
+            raise InputError(f"the {size} picture holds no cell of {least}")
+        return scores
 
     @property
     def labels(self) -> Integers:
@@ -56,32 +60,46 @@ class Scored:
         labels: Integers = self.model.labels(self.grid) % (len(self.model.classes) + 1)
         return labels
 
+    @property
+    def corner(self) -> tuple[int, int]:
+        """Of the first cell, in the picture."""
+        x, y, *_ = self.model.region or (0, 0)
+        return x, y
 
-def alarm(model: NetworkModel, grids: Iterable[Integers], quiet: str) -> Answer:
-    """The model's class if any cell fired, and else `quiet`; and how surely."""
-    best = max(float(model.confidence(grid).max(initial=0)) for grid in grids)
-    return Answer(model.classes[0] if best >= MIN_SCORE else quiet, max(best, 1 - best))
+    def within_region(self, draw: Callable[[Image], Image]) -> Image:
+        """The picture, with what `draw` makes of the part that was inspected."""
+        drawn = draw(cropped(self.image, self.model.region))
+        return inset(self.image, drawn, self.model.region) if self.model.region else drawn
+
+    def alarm(self) -> float:
+        """From 0 to 1, and one half or more if enough cells fire at some scale."""
+        model = self.model
+        grids = map(model.deciding, self.scores.values())
+        score = max(picture_score(grid, model.least_cells) for grid in grids)
+        return float(logistic(np.array(score - model.threshold) / model.logit_unit))
 
 
-class Learnt(NamedTuple):
-    """A network, and its scores on the held-out `part` of its data, which set its threshold."""
+def seen_coordinates(
+    model: NetworkModel, image: ArrayLike, pixel_bits: int | None
+) -> tuple[Image, list[Integers]]:
+    """A picture on the model's scale of levels, and the chip's coordinates for it at each scale."""
+    pixels = prepared(image, model.config, pixel_bits, model.training_set.depth)
+    seen = as_seen(pixels, model.config)
+    return pixels, for_each(lambda scale: model.coordinates(seen, scale), model.scales)
 
-    model: NetworkModel
-    source: str
-    part: str = ""
-    scores: Scores | None = None
+
+def footprint(model: NetworkModel) -> Size:
+    """A cell at the usual scale, in the pixels of the picture."""
+    return Size(*(round(side / model.scale) for side in model.cell))
 
 
 class Task(ABC):
     """One kind of job. `tasks.TASKS` has each under the name that its models store."""
 
+    learner: ClassVar[str]  # the module in `learning` whose function `learn` trains for it
     drawing: ClassVar[str]  # the word for what `draw` gives, in the names of files
     quality_name: ClassVar[str] = ""
     defaults: ClassVar[Mapping[str, Any]] = {}  # fields of `Config`
-
-    @abstractmethod
-    def learn(self, frames: TrainingFrames, recipe: NetworkRecipe) -> Learnt:
-        """Make examples of the frames, fit a network to them, and set its threshold."""
 
     @abstractmethod
     def answer(self, scored: Scored) -> Answer:
@@ -99,16 +117,21 @@ class Task(ABC):
         """What `detect` draws its boxes on."""
         return self.draw(scored)
 
-    def candidates(self, scored: Scored, label: int, search: Search) -> Candidates:
-        """Boxes to choose from: here, each patch of touching cells, with the score of its best."""
+    def sought(self, model: NetworkModel, name: str | None) -> list[int]:
+        """The numbers of the classes that a search for `name` finds."""
+        return [class_number(model.classes, name)]
+
+    def boxes(self, scored: Scored, labels: Sequence[int], search: Search) -> Detections:
+        """Here, one around each patch of touching cells, with the score of its best."""
         model, scores = scored.model, scored.grid
-        heat = model.confidence(scores) * (scores.argmax(axis=-1) == label)
+        heat = model.confidence(scores) * np.isin(scores.argmax(axis=-1), labels)
         # With no cell over the threshold, a lower `min_score` shows the nearest miss.
         chosen = (heat >= min(heat.max(), max(search.min_score or 0, MIN_SCORE))) & (heat > 0)
         count, patches, extents, _ = cv2.connectedComponentsWithStats(chosen.astype(np.uint8))
         peaks = np.zeros(count)
-        np.maximum.at(peaks, patches, heat)
-        return extents[1:, :4] * np.tile(model.cell, 2), peaks[1:]
+        np.maximum.at(peaks, np.asarray(patches, np.intp), heat)
+        boxes = extents[1:, :4] * np.tile(footprint(model), 2) + (*scored.corner, 0, 0)
+        return search.select(boxes, peaks[1:], frame_size(scored.image))
 
     def cell_decisions(self, model: NetworkModel, scores: Integers) -> Integers:
         """What each cell decides, for `accuracy` to compare: here, whether it fires."""

@@ -1,20 +1,24 @@
 """Training a network on whatever kind of data the user has."""
 
 from collections.abc import Mapping
+from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from codifference.golden.network.cells import UNSCALED
 from codifference.support.text import counted
+from codifference.vision.blas import one_blas_thread
 from codifference.vision.data.dataset import Dataset
 from codifference.vision.data.reader import Paths, read_dataset
 from codifference.vision.model import Trained
-from codifference.vision.network.frames import TrainingFrames
+from codifference.vision.network.learning.frames import TrainingFrames
 from codifference.vision.network.model import Network
 from codifference.vision.network.recipe import NetworkRecipe
-from codifference.vision.network.task import Learnt
 from codifference.vision.network.tasks import TASKS
 from codifference.vision.pictures import Fields, training_set
+
+if TYPE_CHECKING:
+    from codifference.vision.network.learning.fitting import Learnt
 
 
 def train_network(
@@ -28,19 +32,27 @@ def train_network(
     `fields` of `Config` describe the video core in front of the network.
     """
     dataset = (data if isinstance(data, Dataset) else read_dataset(data, masks)).labelled()
-    task = TASKS[dataset.task]
-    frames = TrainingFrames(dataset, fields, **task.defaults)
-    learnt = task.learn(frames, recipe or NetworkRecipe())
-    model = Network(**vars(learnt.model)).replace(training_set=training_set(frames.pictures))
-    return Trained(model, dataset, _report(learnt), _figures(learnt))
+    task, recipe = TASKS[dataset.task], recipe or NetworkRecipe()
+    frames = TrainingFrames(dataset, fields, recipe.region, **task.defaults)
+    with one_blas_thread():
+        learnt: Learnt = import_module(f".learning.{task.learner}", __package__).learn(
+            frames, recipe
+        )
+    model = Network(**vars(learnt.model))
+    model = model.replace(training_set=training_set(frames.pictures), region=frames.region)
+    return Trained(
+        model,
+        dataset,
+        f"{_heading(model, learnt.source)}\n{learnt.report}",
+        _figures(model, learnt),
+    )
 
 
 def fit_network(data: Dataset, options: Mapping[str, Any], fields: Fields) -> Trained[Network]:
     return train_network(data, recipe=NetworkRecipe(**options), **fields)
 
 
-def _figures(learnt: Learnt) -> dict[str, Any]:
-    model = learnt.model
+def _figures(model: Network, learnt: "Learnt") -> dict[str, Any]:
     return {
         "task": model.task,
         "classes": list(model.classes),
@@ -48,19 +60,22 @@ def _figures(learnt: Learnt) -> dict[str, Any]:
         "cell": str(model.cell),
         "hidden": model.layers[0].units,
         "window": str(model.layers.window),
+        "depth": len(model.layers),
+        "weights": model.layers.weight_count,
         "scales": [str(scale) for scale in model.scales],
         "threshold": model.threshold,
         "held_out": learnt.scores.as_dict() if learnt.scores else None,
+        **learnt.figures,
     }
 
 
-def _report(learnt: Learnt) -> str:
-    model, layers = learnt.model, learnt.model.layers
-    scales = f", at {counted(len(model.scales), 'scale')}" if model.scales != (UNSCALED,) else ""
-    heading = (
-        f"a network from {learnt.source}\n{model.cell} cells of {','.join(model.config.features)}"
-        f", {layers[0].units} hidden units, a {layers.window} window{scales}\n"
+def _heading(model: Network, source: str) -> str:
+    layers, (first, *others) = model.layers, model.scales
+    scales = counted(len(model.scales), "scale") if others else f"scale {first}"
+    where = f" at {scales}" * (model.scales != (UNSCALED,))
+    where += f", within {model.region}" if model.region else ""
+    return (
+        f"a network from {source}\n{model.cell} cells of {','.join(model.config.features)}{where}\n"
+        f"{len(layers)} layers ({layers}): {layers.weight_count:,} weights, which see "
+        f"{layers.window} cells"
     )
-    if learnt.scores is None:
-        return f"{heading}too few pictures to hold any out, so the threshold is untested"
-    return f"{heading}held out, to set the threshold: {learnt.part}\n{learnt.scores.headline()}"

@@ -1,0 +1,126 @@
+"""Setting a trained network's threshold anew, from pictures of good parts."""
+
+from dataclasses import dataclass
+from math import floor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from codifference.golden.extract import frame_size
+from codifference.golden.network.fitness import measures
+from codifference.support.errors import InputError
+from codifference.support.frames import Frame, Pictures
+from codifference.support.progress import track
+from codifference.support.text import counted
+from codifference.vision.data.dataset import Dataset
+from codifference.vision.data.names import DEFECT
+from codifference.vision.data.reader import Paths, read_dataset
+from codifference.vision.model import Trained
+from codifference.vision.model_files import as_model
+from codifference.vision.network.model import Network
+from codifference.vision.network.task import Scored, seen_coordinates
+from codifference.vision.network.thresholds import (
+    FALSE_ALARMS,
+    FalseAlarms,
+    check_false_alarms,
+    limits_around,
+    picture_score,
+    rare_score,
+)
+
+
+@dataclass(frozen=True)
+class _Seen:
+    score: float
+    unfit: str
+    measures: dict[str, float]
+
+
+def calibrate(
+    model: Any,
+    data: Paths | Dataset,
+    masks: Path | str | None = None,
+    *,
+    false_alarms: float = FALSE_ALARMS,
+    least_cells: int | None = None,
+    pixel_bits: int | None = None,
+) -> Trained[Network]:
+    """A network of defects, with the threshold that gives `false_alarms` on pictures like these.
+
+    Its weights stay. Pictures that are labelled as defective are left out. If too many others
+    are unfit, the light or the lens has changed, and the limits of fitness widen to take them in.
+    """
+    check_false_alarms(false_alarms)
+    model = as_model(model)
+    if not isinstance(model, Network) or model.task != "defects":
+        raise InputError(f"only a network of defects can be calibrated; this is for {model.task}")
+    network: Network = model.deciding_with(least_cells=least_cells)
+    dataset = data if isinstance(data, Dataset) else read_dataset(data, masks, task="defects")
+    dataset = _good_part(dataset)
+    pictures = network.pictures(dataset.by_picture, pixel_bits).keep_fingerprints()
+    seen = [each for _, each in track(pictures.each(lambda f: _seen(network, f)), "pictures")]
+    pictures.check()
+
+    lines, before = [], _false_alarms(seen, network.threshold)
+    unfit = sum(bool(each.unfit) for each in seen)
+    if unfit > false_alarms * len(seen):
+        new = limits_around(each.measures for each in seen)
+        limits = {
+            m: (min(low, new[m][0]), max(high, new[m][1]))
+            for m, (low, high) in network.limits.items()
+        }
+        causes = ", ".join(sorted({each.unfit for each in seen} - {""}))
+        lines.append(
+            f"warning: {unfit} of them were unfit ({causes}), so the limits are now wider; "
+            "the network never learnt from such pictures, and training anew is safer"
+        )
+        network, unfit = network.replace(limits=limits), 0
+        seen = [_Seen(each.score, "", each.measures) for each in seen]
+    scores = [each.score for each in seen if not each.unfit]
+    share = max(false_alarms - unfit / len(seen), 1 / (len(seen) + 1) * bool(unfit)) or false_alarms
+    threshold = floor(rare_score(scores, share, network.logit_unit)) + 1
+    after = _false_alarms(seen, threshold)
+    lines.insert(
+        0,
+        f"the threshold was {network.threshold}, and rejected {before.rejected} of these pictures\n"
+        f"the threshold {threshold} aims at {false_alarms:.1%} false alarms: {after.summary()}",
+    )
+    lines += _cautions(network, pictures, false_alarms)
+    figures = {"threshold": threshold, "false_alarms": after.as_dict() | {"aim": false_alarms}}
+    return Trained(network.replace(threshold=threshold), dataset, "\n".join(lines), figures)
+
+
+def _good_part(data: Dataset) -> Dataset:
+    good = data.only(lambda s: s.label != DEFECT and not s.located, "marked as defective")
+    if not good.samples:
+        raise InputError(f"{data.source} has no picture of a good part")
+    return good
+
+
+def _seen(network: Network, frame: Frame) -> _Seen:
+    pixels, (grid,) = seen_coordinates(network, frame.pixels, frame.bits)
+    scores = Scored(network, pixels, {network.scale: network.scores_from(grid)}).grid
+    if scores.size < network.least_cells:
+        raise InputError(f"the {frame_size(pixels)} picture has fewer cells than least_cells")
+    score = picture_score(scores, network.least_cells)
+    return _Seen(score, network.unfit(grid), measures(grid, network.config))
+
+
+def _false_alarms(seen: list[_Seen], threshold: int) -> FalseAlarms:
+    return FalseAlarms(sum(bool(s.unfit) or s.score >= threshold for s in seen), len(seen))
+
+
+def _cautions(network: Network, pictures: Pictures, false_alarms: float) -> list[str]:
+    lines, count = [], len(pictures.fingerprints)
+    if known := int(np.sum(network.training_set.holds(pictures.fingerprints.values()))):
+        lines.append(
+            f"warning: the network learnt from {counted(known, 'picture')} of these, and scores "
+            "them kindly; new parts will raise more false alarms"
+        )
+    if count < 1 / false_alarms - 1:
+        lines.append(
+            f"warning: it takes {round(1 / false_alarms)} pictures to test that share, so the "
+            "threshold is an estimate"
+        )
+    return lines

@@ -1,0 +1,1 @@
+"""How a network is learnt. Only training imports this package, as JAX is slow to load."""

@@ -1,0 +1,119 @@
+"""Learning defects: from masks, from a label for each picture, or from good pictures alone."""
+
+from fractions import Fraction
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from scipy.special import logsumexp
+
+from codifference.golden.network.cells import UNSCALED
+from codifference.golden.network.model import NetworkModel
+from codifference.support.arrays import Floats, Values
+from codifference.support.errors import InputError
+from codifference.support.progress import track
+from codifference.support.text import counted
+from codifference.vision.data.names import DEFECT
+from codifference.vision.network.learning.defect_threshold import with_threshold
+from codifference.vision.network.learning.defect_views import (
+    CLEAR,
+    MARKED,
+    REAL,
+    UNMASKED,
+    DefectData,
+)
+from codifference.vision.network.learning.descent import Objective, Outputs
+from codifference.vision.network.learning.examples import Examples
+from codifference.vision.network.learning.fitting import Fitter, Front, Learnt, network_model
+from codifference.vision.network.learning.frames import FOLDS, TrainingFrames
+from codifference.vision.network.recipe import NetworkRecipe
+
+HIDDEN = 16
+# So many good pictures, held out, are enough to set a threshold. Fewer are all held out in turn.
+_ENOUGH_GOOD = 400
+# A false alarm costs this many times as much as a miss.
+_ALARM_COST = 2.0
+_FAR = 1e4
+
+
+def learn(frames: TrainingFrames, recipe: NetworkRecipe) -> Learnt:
+    data, fronts = DefectData(frames), _fronts(frames, recipe)
+    examples = data.examples(fronts, recipe)
+    if not (examples.targets == CLEAR).any():
+        raise InputError("the masks cover their pictures; a mask is non-zero only on the defect")
+    objective = Objective(_loss, [-4.0], _likeliest_views if data.unmasked else None)
+    fitter = Fitter(examples, objective, recipe)
+    folds = data.folds[: -(-_ENOUGH_GOOD * FOLDS // len(data.clean))]
+    choice = fitter.choose(recipe.shapes(HIDDEN, outputs=1), _errors, data.folds)
+
+    def model(without: int | None) -> NetworkModel:
+        fields = {"task": "defects", "classes": (DEFECT,), "least_cells": recipe.least_cells}
+        return network_model(fitter.fit(choice, 1, without), fronts[choice.front], **fields)
+
+    trials = {fold: model(without=fold) for fold in track(folds, "folds")}
+    defective = len(data.masked) + len(data.unmasked)
+    source = f"{counted(len(frames), 'picture')}, {defective} with defects"
+    if not defective:
+        source = f"{counted(len(frames), 'good picture')}, with flaws drawn in"
+    return with_threshold(Learnt(model(without=None), source), trials, data, recipe)
+
+
+def _fronts(frames: TrainingFrames, recipe: NetworkRecipe) -> list[Front]:
+    """A cell covers the same pixels of the picture at every scale."""
+
+    def front(scale: Fraction) -> Front | None:
+        sides = [side * scale for side in frames.config.cell]
+        whole = all(side.denominator == 1 and side >= 8 for side in sides)
+        if scale != UNSCALED and (frames.config.needs_colour or not whole):
+            return None
+        return Front(frames.config.replace(cell=[*map(int, sides)], lanes=1), scale)
+
+    if not (fronts := [*filter(None, map(front, recipe.scales))]):
+        raise InputError("scale 0.5 needs grey features, and a cell with even sides of 16 or more")
+    return fronts
+
+
+def _loss(outputs: jax.Array, targets: jax.Array, _: jax.Array) -> jax.Array:
+    """One term for a view's defect and one for all its clear cells, each by a soft maximum.
+
+    So a large faint defect does not drown a small one.
+    """
+    logits, marked = outputs[..., 0], targets == MARKED
+    defect, alarm = (
+        jax.nn.logsumexp(jnp.where(cells, logits, -_FAR), axis=(1, 2))
+        for cells in (marked, targets == CLEAR)
+    )
+    count = marked.sum(axis=(1, 2))
+    missing = jax.nn.softplus(jnp.log(count + 1e-3) - defect) * (count > 0)
+    return missing + _ALARM_COST * jax.nn.softplus(alarm)
+
+
+def _likeliest_views(examples: Examples, outputs: Outputs) -> Floats:
+    """A picture's defect is in some of its views. Those that look most like it are drawn most."""
+    weights, unmasked = np.ones(len(examples)), np.flatnonzero(examples.kinds >= UNMASKED)
+    if len(unmasked):
+        views = examples[unmasked]
+        logits = logsumexp(np.where(views.inside, outputs(views)[..., 0], -_FAR), axis=(1, 2))
+        for picture in np.unique(views.kinds):
+            own = views.kinds == picture
+            odds = np.exp((logits[own] - logits[own].max()) / 2)
+            weights[unmasked[own]] = odds / odds.mean()
+    return weights
+
+
+def _errors(outputs: Values, views: Examples) -> float:
+    """The share of real defects, or else of drawn ones, that a clean view's worst cell outscores.
+
+    A picture is several views, so each defect is held against the worst of four.
+    """
+    defect, alarm = (
+        np.where(views.targets == role, outputs[..., 0], -_FAR).max(axis=(1, 2))
+        for role in (MARKED, CLEAR)
+    )
+    marked = defect > -_FAR
+    real = marked & (views.kinds >= REAL)
+    clean = np.sort(alarm[~marked])
+    if not (marked.any() and len(clean)):
+        return 0.0
+    beaten = np.searchsorted(clean, defect[real if real.any() else marked]) / len(clean)
+    return float(1 - np.mean(beaten**4))
