@@ -79,12 +79,10 @@ class NetworkModel:
         whole_number("the number of scales", len(self.scales), 1, MAX_SCALES)
         for scale in self.scales:
             check_scale(scale, self.config)
-        limit = 1 << THRESHOLD_BITS - 1
-        whole_number("threshold", self.threshold, -limit, limit - 1)
+        check_deciding(self.threshold, self.least_cells)
         whole_number("box_shift", self.box_shift, 0, MAX_BOX_SHIFT)
         if not 0 < self.logit_unit < np.inf:
             raise InputError(f"logit_unit must be positive, not {self.logit_unit}")
-        whole_number("least_cells", self.least_cells, 1, (1 << LEAST_CELLS_BITS) - 1)
         object.__setattr__(self, "limits", checked_limits(self.limits, self.config))
         if self.region is not None:
             object.__setattr__(self, "region", checked_region(self.region, self.least_frame))
@@ -177,3 +175,9 @@ class NetworkModel:
     def load(cls, path: Path | str) -> Self:
         model: Self = read_network(path, cls)
         return model
+
+
+def check_deciding(threshold: int, least_cells: int) -> None:
+    limit = 1 << THRESHOLD_BITS - 1
+    whole_number("threshold", threshold, -limit, limit - 1)
+    whole_number("least_cells", least_cells, 1, (1 << LEAST_CELLS_BITS) - 1)

@@ -144,6 +144,69 @@ def test_defects_are_named_boxed_and_drawn(cli, cracks, tmp_path):
     assert "no cell" in cli("classify", model, tmp_path / "tiny.png").err
 
 
+def test_a_defect_counts_only_where_it_is_and_the_page_shows_what_went_wrong(cli, cracks, tmp_path):
+    image, mask = cracked(1)
+    elsewhere = np.zeros_like(mask)
+    elsewhere[-8:, -8:] = 255
+    labelled = {"found": (image, mask), "<b>far": (image, elsewhere), "unmarked": (image, 0 * mask)}
+    for name, pair in (labelled | {"white": (0 * image + 255, 0 * mask)}).items():
+        for folder, picture in zip(("pictures", "masks"), pair, strict=True):
+            write_image(tmp_path / "new" / folder / f"{name}.png", picture)
+    found = figures(cli, "evaluate", cracks[0], tmp_path / "new", "-o", tmp_path / "report")
+    assert found["pictures"]["confusion"] == [[0, 2], [1, 1]]
+    assert (found["pictures"]["elsewhere"], found["pictures"]["unfit"]) == (1, 1)
+    page = (tmp_path / "report" / "evaluation.html").read_text()
+    misses, false_alarms = page.split("Misses: 1")[1].split("False alarms: 2")
+    assert "&lt;b&gt;far.png" in misses and "<b>" not in page and "white.png: unfit" in false_alarms
+    assert (misses.count("image/jpeg"), false_alarms.count("image/jpeg")) == (1, 2)
+
+
+def test_a_threshold_and_a_least_count_of_cells_change_the_answer(cli, cracks):
+    model, part = cracks
+    scores, path = cd.load_model(model).scores(cracked(1)[0]), part / "test/crack/1.png"
+
+    def answer(*options):
+        return figures(cli, "classify", model, path, *options)["results"][0]
+
+    row, column, _ = np.unravel_index(scores.argmax(), scores.shape)
+    assert [answer()[key] for key in ("score", "x", "y")] == [
+        scores.max(),
+        16 * column + 8,
+        16 * row + 8,
+    ]
+    third = np.sort(scores, axis=None)[-3]
+    for threshold, cells, name in (
+        (third, 3, "defect"),
+        (third + 1, 3, "good"),
+        (third + 1, 1, "defect"),
+    ):
+        assert answer("--threshold", threshold, "--least-cells", cells)["class"] == name
+
+
+def test_calibration_sets_the_threshold_for_a_share_of_new_good_pictures(cli, cracks, tmp_path):
+    model, part = cracks
+    pictures = [cracked(seed)[0] for seed in range(100, 178, 2)]
+    for number, picture in enumerate(pictures):
+        write_image(tmp_path / "good" / f"{number}.png", picture)
+        write_image(tmp_path / "dim" / f"{number}.png", picture // 4)
+    outcome = cli(
+        "calibrate", model, tmp_path / "good", "--false-alarms", 0.1, "-o", tmp_path / "m"
+    )
+    old, new = cd.load_model(model), cd.load_model(tmp_path / "m")
+    worst = sorted(old.scores(picture).max() for picture in pictures)
+    assert new.threshold == worst[-4] + 1 and "rejects 3 of 39" in outcome.out
+    assert np.array_equal(new.scores(pictures[0]), old.scores(pictures[0]))
+
+    dim = cd.calibrate(model, tmp_path / "dim")
+    assert "39 of them were unfit (too dark)" in dim.report and "an estimate" in dim.report
+    assert dim.model.classify(pictures[0] // 4).name == "good"
+    assert "learnt from" in cd.calibrate(model, part.parent / "old", part.parent / "marks").report
+    assert (
+        "no picture of a good part"
+        in cli("calibrate", model, part / "test/crack", "-o", tmp_path / "n").err
+    )
+
+
 def test_boxes_of_all_scales_are_ranked_by_score_and_suppressed():
     scales = (Fraction(1), Fraction(1, 2))
     model = random_network(cd.Config(core="video", cell=8), "boxes", scales=scales)

@@ -11,7 +11,7 @@ from codifference.golden.theta_model import ThetaModel
 from codifference.support.images import write_image
 from codifference.vision.decisions import Decisions
 from codifference.vision.model import Model, Trained
-from codifference.vision.network.frames import TrainingFrames
+from codifference.vision.network.learning.frames import TrainingFrames
 
 QUICK = {"network": {"steps": 100, "hidden": 4}, "theta": {"trials": 5}}
 

@@ -8,16 +8,17 @@ import numpy as np
 import pytest
 
 import codifference as cd
-from codifference.golden.network.model import NetworkModel
 from codifference.support.images import read_image, write_image
 from codifference.vision.boxes import overlaps
 from codifference.vision.decisions import Decisions
-from codifference.vision.network.objects import CELL, Geometry
+from codifference.vision.network.learning.box_geometry import Geometry
+from codifference.vision.network.objects import CELL
 from codifference.vision.network.recipe import NetworkRecipe
 from codifference.vision.network.training import train_network
 from codifference.vision.search import Search
 
 TEXTURES = ("brick", "grass", "gravel")
+STRIPES = ("across", "down")
 QUICK = ("--method", "network", "--steps", 600)
 
 
@@ -43,13 +44,12 @@ def scratched(number):
 
 
 def scene(number):
-    """A striped label on gravel, from 24 to 60 pixels wide."""
+    """A label on gravel, from 24 to 60 pixels wide, striped down or across."""
     random = np.random.default_rng(number)
     image, height = cv2.resize(tile(number % 25), (160, 160)), int(random.integers(12, 31))
     x, y = random.integers(8, 90, 2).tolist()
-    image[y : y + height, x : x + 2 * height] = np.where(
-        np.arange(2 * height) * 6 // height % 2, 30, 230
-    )
+    stripes = np.indices((height, 2 * height))[number % 2] * 6 // height % 2
+    image[y : y + height, x : x + 2 * height] = np.where(stripes, 30, 230)
     return image, [x, y, 2 * height, height]
 
 
@@ -71,7 +71,7 @@ def good(tmp_path):
 def train(cli, data, *options):
     outcome = cli("train", data, *QUICK, *options, "-o", data.parent / "model.npz")
     assert outcome.status == 0, outcome.err
-    return NetworkModel.load(data.parent / "model.npz"), outcome.out
+    return cd.load_model(data.parent / "model.npz"), outcome.out
 
 
 def assert_finds_scratches(model):
@@ -126,8 +126,8 @@ def test_masks_teach_defects(cli, good):
         for folder, image in zip((good, good.parent / "truth"), scratched(number), strict=True):
             save(folder / f"{number}.png", image)
     model, text = train(cli, good, "--masks", good.parent / "truth", "--cell", "8x8")
-    assert "20 pictures, 5 with defects" in text and "4 pictures" in text
-    assert model.scores(tile(0)).shape == (12, 12, 1)
+    assert "20 pictures, 5 with defects" in text and "of 15 good pictures" in text
+    assert model.scores(tile(0)).shape == (13, 13, 1)
     assert_finds_scratches(model)
     options = ("--model", good.parent / "model.npz", "--masks", good.parent / "truth", "--json")
     assert json.loads(cli("accuracy", good, *options).out)["stages"][-1]["quality"] == 1
@@ -135,8 +135,67 @@ def test_masks_teach_defects(cli, good):
 
 def test_good_pictures_alone_teach_defects(cli, good):
     model, text = train(cli, good)
-    assert "15 good pictures" in text and " of 3; `evaluate`" in text
+    assert "15 good pictures" in text and "it takes 50 good pictures to test that share" in text
     assert_finds_scratches(model)
+
+    for lines in (np.s_[-3:-1, 20:80], np.s_[20:80, -3:-1]):
+        edge = tile(20).copy()
+        edge[lines] = 20
+        assert model.classify(edge).name == "defect"
+    blurred, dim = cv2.GaussianBlur(tile(20), (0, 0), 6), tile(20) // 4
+    for image, cause in ((0 * dim + 255, "too bright"), (dim, "too dark"), (blurred, "blurred")):
+        answer = model.classify(image)
+        assert (answer, answer.details["cause"]) == (("unfit", 0), cause)
+    noise = np.random.default_rng(0).normal(0, 3, dim.shape)
+    for image in (cv2.GaussianBlur(tile(20), (0, 0), 1), (tile(20) + noise).astype(np.uint8)):
+        assert model.classify(image).name == "good"
+
+
+def test_only_the_region_is_learnt_and_inspected_through_the_pixel_format(cli, tmp_path):
+    def framed(number, part):
+        return np.hstack([scratched(number + 7)[0][:, :40], part, 0 * part[:, :20]])
+
+    for number in range(15):
+        save(tmp_path / "parts" / f"{number}.png", framed(number, tile(number)))
+    options = ("--region", "40,0,100,100", "--pixel-format", "bayer-rggb", "--false-alarms", 0.05)
+    model, text = train(cli, tmp_path / "parts", *options)
+    assert "within 40,0,100,100" in text and "aims at 5.0%" in text
+    assert model.config.pixel_format == "bayer-rggb"
+    assert model.classify(framed(20, tile(20))).name == "good"
+    flawed, mask = scratched(20)
+    answer = model.classify(framed(20, flawed))
+    assert answer.name == "defect"
+    assert cv2.dilate(mask, np.ones((33, 33)))[answer.details["y"], answer.details["x"] - 40]
+    assert model.detect(framed(20, flawed)).boxes[0, 0] >= 40
+    assert model.drawn(framed(20, flawed)).shape == (100, 160, 3)
+    with pytest.raises(cd.InputError, match="reaches outside the 100x100 picture"):
+        model.classify(flawed)
+
+
+def test_trials_take_the_whole_scale_where_halving_hides_the_defect(tmp_path):
+    """The defect is a chequer of single pixels, which the mean of four cancels."""
+    for number in range(12):
+        image, mask = tile(number)[:48, :48].astype(int), np.zeros((48, 48), np.uint8)
+        mask[8 + number :, 24 - number :][:12, :12] = 255 * (number % 2)
+        image += (mask > 0) * (np.indices(mask.shape).sum(axis=0) % 2 * 24 - 12)
+        save(tmp_path / "pictures" / f"{number}.png", image.astype(np.uint8))
+        save(tmp_path / "masks" / f"{number}.png", mask)
+    assert cd.train(tmp_path, steps=2000, depth=2, hidden=8).model.scales == (1,)
+
+
+@pytest.mark.parametrize(
+    ("options", "windows"),
+    [
+        ({}, ["1x1 3x3 3x3 3x3", "1x1 3x3"]),
+        ({"window": 3}, ["1x1 3x3"]),
+        ({"window": "9x5"}, ["1x1 3x1 3x3 5x3", "1x1 9x5"]),
+        ({"window": "11x1", "depth": 3}, ["1x1 5x1 7x1"]),
+        ({"depth": 3}, ["1x1 3x3 3x3"]),
+    ],
+)
+def test_the_layers_share_out_the_window(options, windows):
+    choices = NetworkRecipe(**options).shapes(hidden=4, outputs=2)
+    assert [" ".join(str(shape.window) for shape in shapes) for shapes in choices] == windows
 
 
 def test_a_label_for_each_picture_teaches_where_its_defect_is(cli, tmp_path):
@@ -156,37 +215,37 @@ def test_a_label_for_each_picture_teaches_where_its_defect_is(cli, tmp_path):
     found = cd.evaluate(model, tmp_path / "line").as_dict()
     assert (found["pictures"]["confusion"], found["trained_on"]) == ([[3, 0], [0, 3]], 0)
     for image, corner in (part(number, True) for number in range(19, 25)):
-        worst = np.unravel_index(model.scores(image).argmax(), (6, 6))
+        worst = np.unravel_index(model.scores(image).argmax(), (7, 7))
         assert set(np.subtract(worst, corner)) <= {0, 1}
     outcome = cli("train", tmp_path / "line/train/NG", *QUICK, "-o", tmp_path / "m.npz")
     assert "every picture is defective" in outcome.err
 
 
-def test_a_seed_fixes_the_model_and_held_out_pictures_do_not_shape_it(good):
+def test_a_seed_fixes_the_model(good):
     def weights(seed=0):
         trained = train_network(good, recipe=NetworkRecipe(steps=40, seed=seed))
         return trained.model.layers[0].weights.tolist()
 
-    first = weights()
-    save(good / "2.png", scratched(2)[0])
-    assert weights() == first != weights(seed=1)
-    save(good / "3.png", scratched(3)[0])
-    assert weights() != first
+    assert weights() == weights() != weights(seed=1)
 
 
-def test_boxes_teach_place_and_shape_over_scales(cli, tmp_path):
-    rows = ["image,x,y,width,height"]
+def test_boxes_teach_class_place_and_shape_over_scales(cli, tmp_path):
+    rows = ["image,x,y,width,height,class"]
     for number in range(20):
         image, box = scene(number)
         save(tmp_path / "scenes" / f"{number}.png", image)
-        rows.append(",".join(map(str, [f"{number}.png", *box])))
+        rows.append(",".join(map(str, [f"{number}.png", *box, STRIPES[number % 2]])))
     (tmp_path / "scenes" / "boxes.csv").write_text("\n".join(rows))
     model, text = train(cli, tmp_path / "scenes")
-    assert len(model.scales) > 2 and "the best box is on an object in 4 of 4" in text
+    assert len(model.scales) > 2 and "the best box is on an object in 6 of 6" in text
     fits = []
-    for image, box in map(scene, range(20, 30)):
-        best = Decisions.of(model, image).boxes(Search(limit=1, min_score=0)).boxes
-        fits.append(overlaps(best, np.array([box])).item())
+    for number, (image, box) in enumerate(map(scene, range(20, 30))):
+        best = model.detect(image, Search(limit=1, min_score=0))
+        fits.append(overlaps(best.boxes, np.array([box])).item())
+        assert best.classes == (STRIPES[number % 2],)
+    outcome = cli("detect", tmp_path / "scenes/3.png", "--model", tmp_path / "model.npz", "--json")
+    assert json.loads(outcome.out)["detections"][0]["class"] == "down"
+    assert not len(model.detect(scene(3)[0], name="across").boxes)
     assert min(fits) > 0.5 and np.median(fits) > 0.65
     assert not len(Decisions.of(model, cv2.resize(tile(24), (160, 160))).boxes().boxes)
 
@@ -196,7 +255,7 @@ def test_any_boxes_get_a_window_and_scales_that_a_chip_has(sides):
     boxes = np.array([[0, 0, *pair] for pair in sides * 50])
     found = Geometry.of(boxes, CELL)
     assert 1 <= len(found.scales) <= 8 and all(5 <= 128 * scale <= 128 for scale in found.scales)
-    assert all(side % 2 and side <= 9 for side in found.window)
+    assert all(side % 2 and side <= 11 for side in found.window)
     for width, height in sides if sides[0][0] < 1000 else ():
         misfits = [abs(np.log2((width * height) ** 0.5 * s / found.size)) for s in found.scales]
         assert min(misfits) < 0.35
@@ -210,6 +269,14 @@ def test_any_boxes_get_a_window_and_scales_that_a_chip_has(sides):
         (("--cell", "4x4"), "8 to 128 a side"),
         (("--cell", "128x128"), "smaller than the cell"),
         (("--masks", "elsewhere"), "no mask has the stem"),
+        (("--depth", 1), "depth must be"),
+        (("--scale", 0.3), "1 or 0.5"),
+        (("--scale", 0.5, "--cell", "8x8"), "even sides of 16"),
+        (("--false-alarms", 2), "a share over 0"),
+        (("--least-cells", 0), "least_cells must be"),
+        (("--threshold", 1 << 30), "threshold must be"),
+        (("--region", "90,0,32,32"), "reaches outside"),
+        (("--region", "0,0,8"), "X,Y,W,H"),
         (("--squares", 3), "does not apply"),
     ],
 )

@@ -3,10 +3,10 @@ import pytest
 from sklearn.metrics import average_precision_score, confusion_matrix, f1_score
 
 from codifference.vision.boxes import Detections
+from codifference.vision.defect_scores import DefectScores
 from codifference.vision.metrics import (
     BoxScores,
     ClassScores,
-    DefectScores,
     best_threshold,
     match_boxes,
 )
@@ -41,9 +41,26 @@ def test_no_cut_has_a_better_f1_than_the_threshold():
 
 
 def test_defects_are_scored_by_picture_and_by_cell():
-    found = DefectScores([1, 5, 4, 9], [0, 0, 1, 1], [3, 7], [0, 0], threshold=5).as_dict()
-    assert (found["pictures"]["roc_area"], found["cells"]["roc_area"]) == (0.75, None)
-    assert found["pictures"]["confusion"] == [[1, 1], [1, 1]]
+    """The third picture fires away from its defect, and the last is good but unfit."""
+    at_defect, anywhere = np.array([1, 5, 4, 9, 0]), np.array([1, 5, 8, 9, 0])
+    truth, unfit = np.array([[0, 0, 1, 1, 0], [0, 0, 0, 0, 1]], bool)
+    cells = np.array([3, 7]), np.zeros(2, bool)
+    scores = DefectScores(at_defect, anywhere, truth, unfit, *cells, threshold=5, sources="abcde")
+    found = scores.as_dict()
+    assert (found["pictures"]["roc_area"], found["cells"]["roc_area"]) == (
+        pytest.approx(5 / 6),
+        None,
+    )
+    assert found["pictures"]["confusion"] == [[1, 2], [1, 1]]
+    assert (found["pictures"]["unfit"], found["pictures"]["elsewhere"]) == (1, 1)
+    assert scores.mistakes() == {
+        "Misses": [("c", "score 4")],
+        "False alarms": [("e", "unfit"), ("b", "score 5")],
+    }
+    thresholds, _, shares = scores.trade_off()
+    assert thresholds.tolist() == [0, 1, 4, 5, 9, 10]
+    assert (3 * shares["false alarms"]).tolist() == [3, 3, 2, 2, 1, 1]
+    assert (2 * shares["caught"]).tolist() == [2, 2, 2, 1, 1, 0]
 
 
 def test_an_object_is_found_only_once():

@@ -155,7 +155,7 @@ def test_every_export_gives_the_same_boxes_and_accounts_for_its_files(export):
     EXPORTS[export]()
     dataset = cd.read_dataset("d").labelled()
     assert_boxes(dataset)
-    assert "one kind of object: dent (1), chip (2)" in dataset.summary()
+    assert "2 classes: dent (1), chip (2)" in dataset.summary()
     left_out = [file for files in dataset.left_out.values() for file in files]
     named = [*dataset.by_picture, *dataset.label_files, *left_out]
     assert sorted(named) == sorted(file for file in Path("d").rglob("*") if file.is_file())
@@ -190,7 +190,7 @@ def test_a_repeated_box_counts_once_and_a_picture_without_a_row_is_named(caplog)
         assert cd.read_dataset(path).labelled().summary().splitlines() == [
             "1 picture, 1 with 2 boxes",
             "not counted: 1 box repeated",
-            "the boxes' classes count as one kind of object: p (1), q (1)",
+            "the boxes have 2 classes: p (1), q (1)",
             "left out, in no file of boxes: d/b.JPG",
         ]
     assert cd.read_boxes(["d"])[Path("d/a.JPG")].tolist() == [[1, 2, 9, 9], [2, 2, 9, 9]]

@@ -12,6 +12,7 @@ from codifference.cli.options import (
     EXISTING_PATH,
     OUTPUT_FOLDER,
     core_options,
+    deciding_options,
     json_option,
     print_written,
 )
@@ -104,6 +105,7 @@ def program(board: str, bitstream: Path, flash: bool) -> None:
 @click.option(
     "--model", type=EXISTING_FILE, help="The model that the board was built from, if any."
 )
+@deciding_options
 @result_options
 def run(picture: Path, port: str, baud: int, model: Path | None, **options: Any) -> None:
     """Send pictures, and check what comes back against the golden model.
@@ -119,9 +121,12 @@ def run(picture: Path, port: str, baud: int, model: Path | None, **options: Any)
     from codifference.analysis.feeding import fit_core
     from codifference.boards.host import run_on_board
     from codifference.boards.link import open_link
-    from codifference.vision.model_files import load_model
+    from codifference.vision.model_files import deciding_model
 
-    results, trained = Results(**options), load_model(model) if model else None
+    deciding = options.pop("threshold"), options.pop("least_cells")
+    if not model and deciding != (None, None):
+        raise click.UsageError("--threshold and --least-cells need --model")
+    results, trained = Results(**options), deciding_model(model, *deciding) if model else None
     with open_link(port, baud) as link:
         built: Any = link.read_config(trained)
         source, _ = fit_core(picture, lambda **_: built, None if model else built.pixel_bits)

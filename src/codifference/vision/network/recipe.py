@@ -11,6 +11,7 @@ from codifference.golden.network.layers import (
     LayerShape,
     check_shapes,
 )
+from codifference.golden.network.model import check_deciding
 from codifference.support.errors import InputError
 from codifference.support.numbers import whole_number
 from codifference.support.sizes import Size, SizeLike, parse_size
@@ -53,6 +54,7 @@ class NetworkRecipe:
             raise InputError(f"scale must be 1 or 0.5, not {self.scale}")
         if self.false_alarms is not None:
             check_false_alarms(self.false_alarms)
+        check_deciding(self.threshold or 0, self.least_cells)
         self.shapes(hidden=1, outputs=1)
 
     @property
