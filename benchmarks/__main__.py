@@ -20,6 +20,7 @@ PAGE = Path(__file__).parent.parent / "docs" / "figures.md"
 SECTIONS = (
     "video",
     "network_core",
+    "inspection",
     "network",
     "camera",
     "region",

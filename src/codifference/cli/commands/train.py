@@ -51,7 +51,7 @@ _METHODS = ("discriminant", "knn", "theta", "detector", "network")
     type=click.Choice(CHOICES["pixel_format"], case_sensitive=False),
     help="network: learn the pictures as a core sees them through this format.",
 )
-@click.option("--steps", type=int, help="network: batches to learn from.  [default: 8000]")
+@click.option("--steps", type=int, help="network: batches to learn from.  [default: 4000]")
 @click.option(
     "--squares",
     type=int,

@@ -17,7 +17,7 @@ from codifference.support.numbers import whole_number
 from codifference.support.sizes import Size, SizeLike, parse_size
 from codifference.vision.network.thresholds import check_false_alarms
 
-STEPS = 8000
+STEPS = 4000
 _LEAST_STEPS, MAX_STEPS = 20, 1_000_000
 # A training shorter than this has no time for trials, and takes its first choice.
 _STEPS_FOR_TRIALS = 2000

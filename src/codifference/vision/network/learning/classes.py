@@ -27,7 +27,7 @@ from codifference.vision.network.learning.views import Camera, Variation
 from codifference.vision.network.recipe import NetworkRecipe
 
 HIDDEN = 32
-VIEWS = 8000  # for up to 16 classes
+VIEWS = 10_000  # for up to 16 classes
 _SIDE = 7  # cells
 _ALIKE = Variation(gain=0.08, contrast=0.08, zoom=0.1, stretch=0.05, turn=0.06, degraded=0.15)
 # Pictures changed this much, and made-up ones, teach what belongs to no class.

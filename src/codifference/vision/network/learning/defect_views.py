@@ -18,8 +18,10 @@ from codifference.vision.network.learning.frames import KEPT, TrainingFrames
 from codifference.vision.network.learning.views import Camera, Variation
 from codifference.vision.network.recipe import NetworkRecipe
 
-# What a cell teaches. Those beside a defect, and those that it barely touches, teach nothing.
-CLEAR, MARKED = 1, 2
+# A cell's first target. Those beside a defect, and those that it barely touches, teach nothing.
+# Its second is how grave a drawn flaw is, in quarter octaves of `_ORDINARY`.
+CLEAR, MARKED, DRAWN = 1, 2, 3
+OCTAVE = 4
 # Kinds of view. Those of a defective picture with no mask have `UNMASKED` plus its number.
 MADE_UP, REAL, UNMASKED = 0, 1, 2
 
@@ -40,6 +42,8 @@ _ALIKE = Variation(
 _REAL, _MOVED, _DRAWN, _DRAWN_ALONE = 0.35, 0.15, 0.25, 0.6
 # A cell with less than this share of what the worst cell has is too faint to teach.
 _FAINT = 0.25
+# A flaw's root sum of squares, over the grey level: a spot of 100 pixels that is a fifth darker.
+_ORDINARY, _GRAVITY_OCTAVES = 2.0, (-3, 7)
 # Of each fold, so many views of real defects are kept to be moved.
 _DONORS = 300
 
@@ -132,20 +136,32 @@ class _Studio:
         for view in camera.scattered(image, self._size, count):
             levels, chance = camera.levels(view.of(image)), random.random()
             marks: Flags | None = view.of_mask(mask) if has_defect else None
+            gravity = None
             if marks is None or not marks.any():
                 if chance < drawn:
-                    levels, marks = flawed(levels, self._cell, random)
+                    clean, (levels, marks) = levels, flawed(levels, self._cell, random)
+                    gravity = self._gravity(levels - clean, clean)
                 elif chance < drawn + moved and donors:
                     donor = donors[random.integers(len(donors))]
                     levels, marks = transplanted(*donor, levels, random)
-            yield self._example(levels, marks, fold, MADE_UP)
+            yield self._example(levels, marks, fold, MADE_UP, gravity)
 
-    def _example(self, levels: Values, marks: Flags | None, fold: int, kind: int) -> Example:
+    def _gravity(self, change: Values, clean: Values) -> int:
+        """It is the same for a flaw of as many cells, whatever their size, and in colour."""
+        cells = change.shape[0] * change.shape[1] / self._cell.pixels
+        size = np.sqrt(np.mean(change**2) * cells * 256) / (clean.mean() + 8)
+        return round(OCTAVE * float(np.clip(np.log2(size / _ORDINARY + 1e-9), *_GRAVITY_OCTAVES)))
+
+    def _example(
+        self, levels: Values, marks: Flags | None, fold: int, kind: int, gravity: int | None = None
+    ) -> Example:
         seen = self._camera.exposed(levels)
         grids = [cell_coordinates(seen, *front) for front in self._fronts]
-        targets = np.full(grids[0].shape[:2], CLEAR, np.int8)
+        targets = np.full((*grids[0].shape[:2], 2), (CLEAR, 0), np.int8)
         if marks is not None:
             counts = cell_counts(marks, self._cell)
             targets[beside(counts > 0)] = 0
-            targets[counts > _FAINT * counts.max()] = MARKED
+            targets[counts > _FAINT * counts.max()] = (
+                (MARKED, 0) if gravity is None else (DRAWN, gravity)
+            )
         return Example(grids, targets, fold, kind)

@@ -17,7 +17,9 @@ from codifference.vision.data.names import DEFECT
 from codifference.vision.network.learning.defect_threshold import with_threshold
 from codifference.vision.network.learning.defect_views import (
     CLEAR,
+    DRAWN,
     MARKED,
+    OCTAVE,
     REAL,
     UNMASKED,
     DefectData,
@@ -32,14 +34,17 @@ HIDDEN = 16
 # So many good pictures, held out, are enough to set a threshold. Fewer are all held out in turn.
 _ENOUGH_GOOD = 400
 # A false alarm costs this many times as much as a miss.
-_ALARM_COST = 2.0
+_ALARM_COST = 3.0
+# A drawn flaw's log odds rise by this much for each octave of its gravity. They should be over
+# that, and at less cost not over it by more than the slack. A real defect's are to be over these.
+_ODDS_AN_OCTAVE, _SLACK, _EXCESS_COST, _REAL_ODDS = 3.5, 4.0, 0.2, 2.0
 _FAR = 1e4
 
 
 def learn(frames: TrainingFrames, recipe: NetworkRecipe) -> Learnt:
     data, fronts = DefectData(frames), _fronts(frames, recipe)
     examples = data.examples(fronts, recipe)
-    if not (examples.targets == CLEAR).any():
+    if not (examples.targets[..., 0] == CLEAR).any():
         raise InputError("the masks cover their pictures; a mask is non-zero only on the defect")
     objective = Objective(_loss, [-4.0], _likeliest_views if data.unmasked else None)
     fitter = Fitter(examples, objective, recipe)
@@ -76,16 +81,20 @@ def _fronts(frames: TrainingFrames, recipe: NetworkRecipe) -> list[Front]:
 def _loss(outputs: jax.Array, targets: jax.Array, _: jax.Array) -> jax.Array:
     """One term for a view's defect and one for all its clear cells, each by a soft maximum.
 
-    So a large faint defect does not drown a small one.
+    So a large faint defect does not drown a small one. Good parts have marks of their own, which
+    differ from defects mostly in being slighter, so a graver flaw must score higher.
     """
-    logits, marked = outputs[..., 0], targets == MARKED
+    logits, roles = outputs[..., 0], targets[..., 0]
+    marked, drawn = roles >= MARKED, (roles == DRAWN).any(axis=(1, 2))
     defect, alarm = (
         jax.nn.logsumexp(jnp.where(cells, logits, -_FAR), axis=(1, 2))
-        for cells in (marked, targets == CLEAR)
+        for cells in (marked, roles == CLEAR)
     )
     count = marked.sum(axis=(1, 2))
-    missing = jax.nn.softplus(jnp.log(count + 1e-3) - defect) * (count > 0)
-    return missing + _ALARM_COST * jax.nn.softplus(alarm)
+    gravity = targets[..., 1].astype(float).sum(axis=(1, 2)) / count.clip(1) / OCTAVE
+    lead = defect - jnp.log(count.clip(1)) - jnp.where(drawn, _ODDS_AN_OCTAVE * gravity, _REAL_ODDS)
+    astray = jax.nn.softplus(-lead) + _EXCESS_COST * drawn * jax.nn.softplus(lead - _SLACK)
+    return jnp.where(count > 0, astray, 0) + _ALARM_COST * jax.nn.softplus(alarm)
 
 
 def _likeliest_views(examples: Examples, outputs: Outputs) -> Floats:
@@ -107,8 +116,8 @@ def _errors(outputs: Values, views: Examples) -> float:
     A picture is several views, so each defect is held against the worst of four.
     """
     defect, alarm = (
-        np.where(views.targets == role, outputs[..., 0], -_FAR).max(axis=(1, 2))
-        for role in (MARKED, CLEAR)
+        np.where(cells, outputs[..., 0], -_FAR).max(axis=(1, 2))
+        for cells in (views.targets[..., 0] >= MARKED, views.targets[..., 0] == CLEAR)
     )
     marked = defect > -_FAR
     real = marked & (views.kinds >= REAL)

@@ -21,7 +21,7 @@ DECAY = 0.2
 _ROUNDS = 10
 _WARM_UP = 0.05
 # Whitening lifts the faint differences between coordinates, down to this share of their variance.
-_FAINTEST = 0.2
+_FAINTEST = 1.0
 _SAMPLED_VIEWS = 1000
 _ADAM = optax.chain(optax.clip_by_global_norm(1.0), optax.scale_by_adam(b2=0.99))
 

@@ -9,11 +9,12 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
+from codifference.golden.extract import frame_size
 from codifference.golden.network.cells import UNSCALED, cell_coordinates, check_scale
 from codifference.golden.network.model import BOX_EDGES, MAX_BOX_SHIFT, NetworkModel
+from codifference.golden.network.scaler import octaves, scale_step, scaled
 from codifference.support.arrays import Floats, Integers, Values
 from codifference.support.errors import InputError, naming
-from codifference.support.images import Image
 from codifference.support.logistic import logistic, logit
 from codifference.support.regions import Regions, check_regions
 from codifference.support.text import counted
@@ -23,7 +24,7 @@ from codifference.vision.network.learning.descent import Objective, Outputs
 from codifference.vision.network.learning.examples import Example, Examples
 from codifference.vision.network.learning.fitting import Fitter, Front, Learnt, network_model
 from codifference.vision.network.learning.frames import TrainingFrames
-from codifference.vision.network.learning.views import Camera, Variation, View
+from codifference.vision.network.learning.views import Camera, Variation
 from codifference.vision.network.objects import Objects
 from codifference.vision.network.recipe import NetworkRecipe
 from codifference.vision.search import MIN_SCORE, Search
@@ -149,24 +150,33 @@ def _examples(
     # A small scale has few cells, but more than its share of things that look like an object.
     each_scale = recipe.budget(BACKGROUND_VIEWS) / len(frames) * scales / scales.sum()
 
-    def example(number: int, image: Image, view: View, scale: Fraction) -> Iterator[Example]:
-        grid = cell_coordinates(camera.exposed(camera.levels(view.of(image))), config, scale)
+    def example(number: int, scale: Fraction, middle: Floats | None = None) -> Iterator[Example]:
+        """A view at a small scale is most of the picture, so it starts from a shrunken copy."""
+        halvings = max(0, octaves(scale_step(scale)) - 1)
+        image, rest = halved[halvings], scale * (1 << halvings)
+        if np.less(frame_size(image), config.cell).any():
+            return
+        sides = size // float(rest)
+        near = random.random(2) * frame_size(image) if middle is None else middle / (1 << halvings)
+        view = camera.near(image, near, sides)
+        grid = cell_coordinates(camera.exposed(camera.levels(view.of(image))), config, rest)
         if grid.size:
             boxes, labels = marks[number]
-            targets = geometry.targets(grid.shape[:2], view.boxes(boxes) * float(scale), labels)
+            seen = view.boxes(boxes / (1 << halvings)) * float(rest)
+            targets = geometry.targets(grid.shape[:2], seen, labels)
             yield Example([grid], targets, folds[number], kind=int((targets[..., 0] >= 0).any()))
 
     for number, image in frames.read("views"):
-        boxes = marks[number].boxes
+        boxes, most = marks[number].boxes, octaves(scale_step(geometry.scales[-1]))
+        halved = [scaled(image, Fraction(1, 1 << k)) for k in range(max(1, most))]
         for scale, count in zip(geometry.scales, each_scale, strict=True):
-            for view in camera.scattered(image, size // float(scale), count):
-                yield from example(number, image, view, scale)
+            for _ in range(camera.about(count)):
+                yield from example(number, scale)
         for box in random.choice(boxes, camera.about(each_object * len(boxes))):
             misfits = np.log(np.sqrt(box[2:].prod()) * scales / geometry.size)
             scale = geometry.scales[np.abs(misfits + random.normal(0, 0.2)).argmin()]
             stray = random.uniform(-0.5, 0.5, 2) * _MARGIN * config.cell / float(scale)
-            view = camera.near(image, box[:2] + box[2:] / 2 + stray, size // float(scale))
-            yield from example(number, image, view, scale)
+            yield from example(number, scale, box[:2] + box[2:] / 2 + stray)
 
 
 def _loss(outputs: jax.Array, targets: jax.Array, inside: jax.Array) -> jax.Array:
