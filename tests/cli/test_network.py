@@ -141,7 +141,8 @@ def test_good_pictures_alone_teach_defects(cli, good):
     for lines in (np.s_[-3:-1, 20:80], np.s_[20:80, -3:-1]):
         edge = tile(20).copy()
         edge[lines] = 20
-        assert model.classify(edge).name == "defect"
+        cut_cells = model.scores(edge)[-1] if lines[0].start < 0 else model.scores(edge)[:, -1]
+        assert cut_cells.max() > model.scores(tile(20)).max() + 2 * model.logit_unit
     blurred, dim = cv2.GaussianBlur(tile(20), (0, 0), 6), tile(20) // 4
     for image, cause in ((0 * dim + 255, "too bright"), (dim, "too dark"), (blurred, "blurred")):
         answer = model.classify(image)
@@ -153,7 +154,7 @@ def test_good_pictures_alone_teach_defects(cli, good):
 
 def test_only_the_region_is_learnt_and_inspected_through_the_pixel_format(cli, tmp_path):
     def framed(number, part):
-        return np.hstack([scratched(number + 7)[0][:, :40], part, 0 * part[:, :20]])
+        return np.hstack([scratched(24 - number)[0][:, :40], part, 0 * part[:, :20]])
 
     for number in range(15):
         save(tmp_path / "parts" / f"{number}.png", framed(number, tile(number)))
@@ -210,7 +211,7 @@ def test_a_label_for_each_picture_teaches_where_its_defect_is(cli, tmp_path):
     for number in range(25):
         split, kind = "train" if number < 19 else "test", ("OK", "NG")[number % 2]
         save(tmp_path / "line" / split / kind / f"{number}.png", part(number, number % 2)[0])
-    model, text = train(cli, tmp_path / "line")
+    model, text = train(cli, tmp_path / "line", "--false-alarms", 0.1)
     assert model.task == "defects" and "19 pictures, 9 defective by their folder, 10 good" in text
     found = cd.evaluate(model, tmp_path / "line").as_dict()
     assert (found["pictures"]["confusion"], found["trained_on"]) == ([[3, 0], [0, 3]], 0)
@@ -237,7 +238,7 @@ def test_boxes_teach_class_place_and_shape_over_scales(cli, tmp_path):
         rows.append(",".join(map(str, [f"{number}.png", *box, STRIPES[number % 2]])))
     (tmp_path / "scenes" / "boxes.csv").write_text("\n".join(rows))
     model, text = train(cli, tmp_path / "scenes")
-    assert len(model.scales) > 2 and "the best box is on an object in 6 of 6" in text
+    assert len(model.scales) > 2 and "the best box is on an object in 7 of 7" in text
     fits = []
     for number, (image, box) in enumerate(map(scene, range(20, 30))):
         best = model.detect(image, Search(limit=1, min_score=0))

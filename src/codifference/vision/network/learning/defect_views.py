@@ -19,8 +19,9 @@ from codifference.vision.network.learning.views import Camera, Variation
 from codifference.vision.network.recipe import NetworkRecipe
 
 # A cell's first target. Those beside a defect, and those that it barely touches, teach nothing.
-# Its second is how grave a drawn flaw is, in quarter octaves of `_ORDINARY`.
-CLEAR, MARKED, DRAWN = 1, 2, 3
+# Where no real defect shows what matters, flaws are `GRADED`: the second target is how grave
+# one is, in quarter octaves over `_ORDINARY`.
+CLEAR, MARKED, GRADED = 1, 2, 3
 OCTAVE = 4
 # Kinds of view. Those of a defective picture with no mask have `UNMASKED` plus its number.
 MADE_UP, REAL, UNMASKED = 0, 1, 2
@@ -90,11 +91,12 @@ class _Studio:
         self._camera = Camera(data.frames.config, _ALIKE, self._random)
         self._cell = data.frames.config.cell
         self._size = np.multiply(_SIDE, self._cell)
+        self._defective = len(data.masked) + len(data.unmasked)
         self._donors: dict[int, list[tuple[Values, Flags]]] = {}
 
     def examples(self) -> Iterator[Example]:
         """The defective pictures come first, as the clean ones are hosts to their defects."""
-        data, defective = self._data, len(self._data.masked) + len(self._data.unmasked)
+        data, defective = self._data, self._defective
         real, moved = _REAL * bool(defective), _MOVED * bool(data.masked)
         drawn = _DRAWN if defective else _DRAWN_ALONE
         for number, fold, image, mask in data.pieces("defects") if defective else ():
@@ -140,7 +142,7 @@ class _Studio:
             if marks is None or not marks.any():
                 if chance < drawn:
                     clean, (levels, marks) = levels, flawed(levels, self._cell, random)
-                    gravity = self._gravity(levels - clean, clean)
+                    gravity = None if self._defective else self._gravity(levels - clean, clean)
                 elif chance < drawn + moved and donors:
                     donor = donors[random.integers(len(donors))]
                     levels, marks = transplanted(*donor, levels, random)
@@ -162,6 +164,6 @@ class _Studio:
             counts = cell_counts(marks, self._cell)
             targets[beside(counts > 0)] = 0
             targets[counts > _FAINT * counts.max()] = (
-                (MARKED, 0) if gravity is None else (DRAWN, gravity)
+                (MARKED, 0) if gravity is None else (GRADED, gravity)
             )
         return Example(grids, targets, fold, kind)

@@ -17,7 +17,7 @@ from codifference.vision.data.names import DEFECT
 from codifference.vision.network.learning.defect_threshold import with_threshold
 from codifference.vision.network.learning.defect_views import (
     CLEAR,
-    DRAWN,
+    GRADED,
     MARKED,
     OCTAVE,
     REAL,
@@ -36,8 +36,8 @@ _ENOUGH_GOOD = 400
 # A false alarm costs this many times as much as a miss.
 _ALARM_COST = 3.0
 # A drawn flaw's log odds rise by this much for each octave of its gravity. They should be over
-# that, and at less cost not over it by more than the slack. A real defect's are to be over these.
-_ODDS_AN_OCTAVE, _SLACK, _EXCESS_COST, _REAL_ODDS = 3.5, 4.0, 0.2, 2.0
+# that, and at less cost not over it by more than the slack.
+_ODDS_AN_OCTAVE, _SLACK, _EXCESS_COST = 3.5, 4.0, 0.2
 _FAR = 1e4
 
 
@@ -85,15 +85,15 @@ def _loss(outputs: jax.Array, targets: jax.Array, _: jax.Array) -> jax.Array:
     differ from defects mostly in being slighter, so a graver flaw must score higher.
     """
     logits, roles = outputs[..., 0], targets[..., 0]
-    marked, drawn = roles >= MARKED, (roles == DRAWN).any(axis=(1, 2))
+    marked, graded = roles >= MARKED, (roles == GRADED).any(axis=(1, 2))
     defect, alarm = (
         jax.nn.logsumexp(jnp.where(cells, logits, -_FAR), axis=(1, 2))
         for cells in (marked, roles == CLEAR)
     )
     count = marked.sum(axis=(1, 2))
     gravity = targets[..., 1].astype(float).sum(axis=(1, 2)) / count.clip(1) / OCTAVE
-    lead = defect - jnp.log(count.clip(1)) - jnp.where(drawn, _ODDS_AN_OCTAVE * gravity, _REAL_ODDS)
-    astray = jax.nn.softplus(-lead) + _EXCESS_COST * drawn * jax.nn.softplus(lead - _SLACK)
+    lead = defect - jnp.log(count.clip(1)) - _ODDS_AN_OCTAVE * gravity
+    astray = jax.nn.softplus(-lead) + _EXCESS_COST * graded * jax.nn.softplus(lead - _SLACK)
     return jnp.where(count > 0, astray, 0) + _ALARM_COST * jax.nn.softplus(alarm)
 
 

@@ -6,7 +6,7 @@ lost in a coarse grain.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -35,6 +35,7 @@ def flawed(levels: Values, cell: Size, random: np.random.Generator) -> tuple[Val
     kinds: dict[Callable[[], tuple[Values, Values]], float] = {
         painter.crack: 3,
         painter.streak: 1,
+        painter.streak_by_the_frame: 0.6,
         painter.spot: 2,
         painter.stain: 1,
         painter.patch: 1,
@@ -92,14 +93,22 @@ class _Painter:
     zoom: float
     random: np.random.Generator
 
-    def crack(self, *, straight: bool = False) -> tuple[Values, Values]:
+    def crack(self, axis: int | None = None) -> tuple[Values, Values]:
         width, length = self._length(1, 5), self._length(25, 200)
         # The eye adds up along a line, so a long one may be fainter.
         strength = self._spread(width + 1) * (40 * self.zoom / length) ** 0.15
-        return self._line(length, width, straight=straight), self._shading(strength)
+        return self._line(length, width, axis), self._shading(strength)
 
     def streak(self) -> tuple[Values, Values]:
-        return self.crack(straight=True)
+        return self.crack(int(self.random.integers(2)))
+
+    def streak_by_the_frame(self) -> tuple[Values, Values]:
+        """It lies in the outermost cells alone, where no other flaw would."""
+        across, inward, at = int(self.random.integers(2)), self._length(1, 8), self.at.copy()
+        at[across] = (
+            frame_size(self.levels)[across] - inward if self.random.random() < 0.7 else inward
+        )
+        return replace(self, at=at).crack(1 - across)
 
     def spot(self) -> tuple[Values, Values]:
         radius = self._length(1.5, 8)
@@ -115,8 +124,8 @@ class _Painter:
         return self._blot(self._length(6, 50), _between(0.7, 3, self.random)), self._retexturing()
 
     def thread(self) -> tuple[Values, Values]:
-        straight = self.random.random() < 0.7
-        cover = self._line(self._length(40, 300), self._length(2, 10), straight=straight)
+        axis = int(self.random.integers(2)) if self.random.random() < 0.7 else None
+        cover = self._line(self._length(40, 300), self._length(2, 10), axis)
         return cover.clip(0, 1), self._retexturing()
 
     def obstruction(self) -> tuple[Values, Values]:
@@ -168,11 +177,11 @@ class _Painter:
                 other = np.roll(levels, random.integers(2, 20, 2), (0, 1))
         return np.asarray(other - levels + self._sign() * self._spread(6) * random.uniform(0, 3))
 
-    def _line(self, length: float, width: float, *, straight: bool) -> Values:
-        """Along or across the picture, or wandering in any direction. It fades here and there."""
+    def _line(self, length: float, width: float, axis: int | None) -> Values:
+        """Along the `axis` x or y, or wandering in any direction. It fades here and there."""
         random, pieces = self.random, 12
-        if straight:
-            angles = np.full(pieces, random.integers(2) * np.pi / 2 + random.normal(0, 0.03))
+        if axis is not None:
+            angles = np.full(pieces, axis * np.pi / 2 + random.normal(0, 0.03))
         else:
             bends = random.normal(0, random.uniform(0, 0.25), (2, pieces))
             angles = random.uniform(0, 2 * np.pi) + 0.6 * bends[0].cumsum() + 1.5 * bends[1]

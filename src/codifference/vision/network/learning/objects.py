@@ -192,7 +192,7 @@ def _loss(outputs: jax.Array, targets: jax.Array, inside: jax.Array) -> jax.Arra
     area = jnp.maximum(shared, 0).prod(axis=-1)
     overlap = area / (own.prod(axis=-1) + sides.prod(axis=-1) - area)
     worth = jax.lax.stop_gradient(jnp.clip((overlap - 0.3) / 0.4, 0, 1)) * marked
-    wanted = worth[..., None] * jax.nn.one_hot(roles, logits.shape[-1])
+    wanted = worth[..., None] * jax.nn.one_hot(roles.astype(int), logits.shape[-1])
     wrong = optax.sigmoid_binary_cross_entropy(logits, wanted).sum(axis=-1)
     astray = optax.huber_loss((edges - truth) / jnp.tile(sides, 2), delta=0.1).sum(axis=-1)
     each = jnp.sum((wrong + 30 * astray) * marked, axis=(1, 2)) / marked.sum(axis=(1, 2)).clip(1)
