@@ -4,7 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.network import defect_model, plate_model
+from benchmarks.inspection import defect_model
+from benchmarks.network import plate_model
 from benchmarks.routing import Job
 from benchmarks.video import counted, tiled_photograph
 from codifference.boards.flows.limits import FitError

@@ -55,15 +55,15 @@ def read_network(path: Path | str, kind: "type[NetworkModel]") -> Any:
             _number_layers(archive)
         stored, arrays = archive.metadata, archive.arrays
 
-        def pair(index: int, prefix: str = "") -> Any:
-            return tuple(arrays[f"{prefix}{part}_{index}"] for part in _PARTS)
+        def pair(index: int, prefix: str = "") -> tuple[Any, Any]:
+            return arrays[f"{prefix}weights_{index}"], arrays[f"{prefix}biases_{index}"]
 
         shifts = dict(enumerate(stored["shifts"]))
         return kind(
             config_from_toml(stored["config"]),
             stored["task"],
             tuple(map(str, stored["classes"])),
-            Layers(tuple(Layer(*(*pair(k), int(shift))) for k, shift in shifts.items())),
+            Layers(tuple(Layer(*pair(k), int(shift)) for k, shift in shifts.items())),
             int(stored["threshold"]),
             tuple(map(Fraction, stored["scales"])),
             int(stored["box_shift"]),

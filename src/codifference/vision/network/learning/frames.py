@@ -104,12 +104,12 @@ class TrainingFrames:
         parts: list[list[Part]] = [[] for _ in kinds]
         for kind in set(kinds):
             numbers = [number for number, own in enumerate(kinds) if own == kind]
-            runs = min(len(numbers), _RUNS)
-            for place, number in enumerate(numbers):
-                if len(numbers) >= FOLDS:
-                    parts[number] = [Part(number, place * runs // len(numbers) % FOLDS)]
-                else:
-                    parts[number] = self._strips(number) * (kind in cut) or [Part(number, KEPT)]
+            for place, run in enumerate(np.array_split(numbers, _RUNS)):
+                for number in run.tolist():
+                    if len(numbers) >= FOLDS:
+                        parts[number] = [Part(number, place % FOLDS)]
+                    else:
+                        parts[number] = self._strips(number) * (kind in cut) or [Part(number, KEPT)]
         return parts
 
     def _strips(self, number: int) -> list[Part]:
