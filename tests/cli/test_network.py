@@ -159,6 +159,7 @@ def test_only_the_region_is_learnt_and_inspected_through_the_pixel_format(cli, t
     for number in range(15):
         save(tmp_path / "parts" / f"{number}.png", framed(number, tile(number)))
     options = ("--region", "40,0,100,100", "--pixel-format", "bayer-rggb", "--false-alarms", 0.05)
+    options += ("--depth", 3, "--scale", 0.5)
     model, text = train(cli, tmp_path / "parts", *options)
     assert "within 40,0,100,100" in text and "aims at 5.0%" in text
     assert model.config.pixel_format == "bayer-rggb"
@@ -173,8 +174,10 @@ def test_only_the_region_is_learnt_and_inspected_through_the_pixel_format(cli, t
         model.classify(flawed)
 
 
-def test_trials_take_the_whole_scale_where_halving_hides_the_defect(tmp_path):
+def test_trials_take_the_whole_scale_where_halving_hides_the_defect(tmp_path, monkeypatch):
     """The defect is a chequer of single pixels, which the mean of four cancels."""
+    # As for a large set, where half scale is the first choice.
+    monkeypatch.setattr("codifference.vision.network.learning.defects._FEW_CELLS", 0)
     for number in range(12):
         image, mask = tile(number)[:48, :48].astype(int), np.zeros((48, 48), np.uint8)
         mask[8 + number :, 24 - number :][:12, :12] = 255 * (number % 2)

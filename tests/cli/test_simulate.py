@@ -139,7 +139,11 @@ def test_demo(cli, picture, folder):
     assert result.out.endswith("decisions.png\n")
     heat = np.asarray(Image.open(folder / "demo" / "decisions.png"))[:256].astype(int)
     red = heat[..., 0] - heat[..., 1] > 60
-    assert red[85, 130] and red[160, 380] and red[144:, :320].mean() < 0.02
+    assert (
+        red[48:112, 48:208].sum() > 3 * 256
+        and red[144:176, 368:400].any()
+        and red[144:, :320].mean() < 0.02
+    )
 
 
 @pytest.mark.parametrize("core", [SMALL, VIDEO], ids=["region", "video"])

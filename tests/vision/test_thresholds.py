@@ -14,8 +14,9 @@ from codifference.vision.network.thresholds import (
 @pytest.mark.parametrize("share", [0.02, 0.1])
 def test_new_pictures_pass_the_rare_score_about_as_often_as_asked(pictures, share):
     scores = np.random.default_rng(0).gumbel(size=(2000, pictures))
-    cuts = np.array([rare_score(each, share, least_spread=1) for each in scores])
-    assert 0.4 * share < np.mean(1 - np.exp(-np.exp(-cuts))) < 1.15 * share
+    cuts = np.array([rare_score(each, share, usual_spread=1) for each in scores])
+    most = 1.05 if pictures + 1 >= 1 / share else 1.5  # where it is an estimate
+    assert 0.4 * share < np.mean(1 - np.exp(-np.exp(-cuts))) < most * share
 
 
 def test_the_bound_is_the_share_that_would_seldom_reject_so_few():

@@ -14,6 +14,8 @@ from codifference.support.text import counted
 
 FALSE_ALARMS = 0.02
 CONFIDENCE = 0.95
+# The usual spread of a tail counts for as much as so many scores.
+_PRIOR = 6
 # Limits lie this far outside the frames that were seen, in steps of 1/16 octave.
 _MARGINS = {"brightness": 8, "sharpness": 8}
 # The coordinates of a white frame's brightness, and of a flat one's sharpness.
@@ -62,11 +64,12 @@ def picture_score(scores: Integers, least_cells: int) -> float:
     return float(np.partition(cells, -least_cells)[-least_cells])
 
 
-def rare_score(scores: ArrayLike, share: float, least_spread: float) -> float:
+def rare_score(scores: ArrayLike, share: float, usual_spread: float) -> float:
     """What the score of another good picture passes with a chance of `share`.
 
     That is the score of rank (n + 1)(1 - share). Where there are too few for that, the highest is
-    extended along an exponential tail, whose spread is that of the top third, or `least_spread`.
+    extended along an exponential tail. Its spread is that of the top third, and the fewer those are
+    the nearer it is to `usual_spread`.
     """
     ranked = np.sort(np.ravel(scores))
     count = len(ranked)
@@ -74,7 +77,7 @@ def rare_score(scores: ArrayLike, share: float, least_spread: float) -> float:
     if rank <= count:
         return float(ranked[rank - 1])
     tail = ranked[-max(3, count // 3) :]
-    spread = max(least_spread, (tail - tail[0]).sum() / max(1, len(tail) - 1))
+    spread = ((tail - tail[0]).sum() + _PRIOR * usual_spread) / (len(tail) - 1 + _PRIOR)
     return float(ranked[-1] + spread * log(1 / (share * (count + 1))))
 
 

@@ -56,9 +56,8 @@ def with_threshold(
 
     strips = max(len(data.parts[number]) for number in data.clean)
     aim = recipe.false_alarms or FALSE_ALARMS
-    shares = np.minimum([aim, *[_LENIENCY * aim] * (len(_CONDITIONS) - 1)], 0.5) / strips
     tables = [np.array(rows) for rows in (held, own) if rows]
-    odds = max(_rare_odds(table, shares) for table in tables)
+    odds = max(_rare_odds(table, aim) for table in tables)
     threshold = floor(odds * model.logit_unit) + 1 if recipe.threshold is None else recipe.threshold
     model = model.replace(threshold=threshold, limits=limits_around(seen))
 
@@ -86,14 +85,15 @@ def _clean_odds(model: NetworkModel, grid: Integers, mask: Flags) -> float:
     return picture_score(model.scores_from(grid)[clear], model.least_cells) / model.logit_unit
 
 
-def _rare_odds(table: Integers, shares: Integers) -> float:
+def _rare_odds(table: Integers, aim: float) -> float:
     """`table` has a row for each picture, and a column for each of `_CONDITIONS`."""
     known = table[np.isfinite(table[:, 0])]
     if not len(known):
         return 0.0
-    return max(
-        rare_score(column, share, 1.0) for column, share in zip(known.T, shares, strict=True)
-    )
+    plain, *degraded = known.T
+    # Those are not the stated aim, and so no reason to go beyond the highest score.
+    lenient = np.clip(_LENIENCY * aim, 1 / (len(known) + 1), 0.5)
+    return max(rare_score(plain, aim, 1), *(rare_score(each, lenient, 1) for each in degraded))
 
 
 def _how_sure(

@@ -33,23 +33,31 @@ from codifference.vision.network.recipe import NetworkRecipe
 HIDDEN = 16
 # So many good pictures, held out, are enough to set a threshold. Fewer are all held out in turn.
 _ENOUGH_GOOD = 400
+# A deep network would learn fewer good cells than these by heart. So the first choice is then the
+# shallow one, which needs the detail of the whole scale.
+_FEW_CELLS = 5000
 # A false alarm costs this many times as much as a miss.
 _ALARM_COST = 3.0
 # A drawn flaw's log odds rise by this much for each octave of its gravity. They should be over
 # that, and at less cost not over it by more than the slack.
 _ODDS_AN_OCTAVE, _SLACK, _EXCESS_COST = 3.5, 4.0, 0.2
+# One cell is enough to find a defect, but the others should show its extent.
+_QUIET_COST = 0.15
 _FAR = 1e4
 
 
 def learn(frames: TrainingFrames, recipe: NetworkRecipe) -> Learnt:
     data, fronts = DefectData(frames), _fronts(frames, recipe)
+    shapes = recipe.shapes(HIDDEN, outputs=1)
+    if sum(frames.size(n).pixels for n in data.clean) < _FEW_CELLS * frames.config.cell.pixels:
+        fronts, shapes = fronts[::-1], shapes[::-1]
     examples = data.examples(fronts, recipe)
     if not (examples.targets[..., 0] == CLEAR).any():
         raise InputError("the masks cover their pictures; a mask is non-zero only on the defect")
     objective = Objective(_loss, [-4.0], _likeliest_views if data.unmasked else None)
     fitter = Fitter(examples, objective, recipe)
     folds = data.folds[: -(-_ENOUGH_GOOD * FOLDS // len(data.clean))]
-    choice = fitter.choose(recipe.shapes(HIDDEN, outputs=1), _errors, data.folds)
+    choice = fitter.choose(shapes, _errors, data.folds)
 
     def model(without: int | None) -> NetworkModel:
         fields = {"task": "defects", "classes": (DEFECT,), "least_cells": recipe.least_cells}
@@ -94,6 +102,8 @@ def _loss(outputs: jax.Array, targets: jax.Array, _: jax.Array) -> jax.Array:
     gravity = targets[..., 1].astype(float).sum(axis=(1, 2)) / count.clip(1) / OCTAVE
     lead = defect - jnp.log(count.clip(1)) - _ODDS_AN_OCTAVE * gravity
     astray = jax.nn.softplus(-lead) + _EXCESS_COST * graded * jax.nn.softplus(lead - _SLACK)
+    quiet = jnp.sum(jax.nn.softplus(-logits) * marked, axis=(1, 2)) / count.clip(1)
+    astray += _QUIET_COST * quiet
     return jnp.where(count > 0, astray, 0) + _ALARM_COST * jax.nn.softplus(alarm)
 
 

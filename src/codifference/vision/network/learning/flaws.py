@@ -24,6 +24,8 @@ _STRENGTH = (3.0, 9.0)
 # Shares of the flaws: darker than the surface; of a high contrast whatever the surface is; and
 # where the picture has edges of its own, since parts chip there and flaws are hardest to see.
 _DARK, _GLARING, _AT_EDGES = 0.7, 0.3, 0.4
+# This share of marks hides the surface, as paint or a hole does.
+_OPAQUE = 0.25
 # A change of texture that moves the pixels by fewer grey levels than this is none.
 _LEAST_CHANGE = 3
 _SUBPIXEL_BITS = 4
@@ -40,7 +42,7 @@ def flawed(levels: Values, cell: Size, random: np.random.Generator) -> tuple[Val
         painter.stain: 1,
         painter.patch: 1,
         painter.thread: 1,
-        painter.obstruction: 0.3,
+        painter.obstruction: 0.4,
     }
     shares = np.array([*kinds.values()])
     cover, change = [*kinds][random.choice(len(kinds), p=shares / shares.sum())]()
@@ -131,7 +133,7 @@ class _Painter:
     def obstruction(self) -> tuple[Values, Values]:
         """Something else altogether, over much of the view."""
         other = foreign(frame_size(self.levels), self.levels.shape[2:], self.random)
-        return self._blot(self._length(30, 150), 1), other - self.levels
+        return self._blot(self._length(12, 150), 1), other - self.levels
 
     def _length(self, low: float, high: float) -> float:
         return self.zoom * _between(low, high, self.random)
@@ -147,7 +149,7 @@ class _Painter:
         return 1.48 * float(np.median(np.abs(details[::2, ::2])))
 
     def _shading(self, spread: float) -> Values:
-        """Darker or lighter, perhaps tinted, and keeping some of the grain."""
+        """Darker or lighter, perhaps tinted, and mostly keeping some of the grain."""
         random, level, sign = self.random, _softened(self.levels, 6), self._sign()
         mean = float(level.mean())
         step = spread * _between(*_STRENGTH, random) + mean * _between(0.02, 0.06, random)
@@ -155,6 +157,8 @@ class _Painter:
             step = max(step, mean * random.uniform(0.25, 0.8))
         share = max(sign * step / (mean + 1), -0.85)
         tint = 1 + random.normal(0, random.integers(2), level.shape[2:]) * (level.ndim > 2)
+        if random.random() < _OPAQUE:
+            return np.asarray(np.float32((1 + share * tint) * mean) - self.levels)
         grain = random.uniform(-0.6, 0) * (self.levels - level)
         return np.asarray(np.float32(share * tint) * (level + 1) + grain)
 
