@@ -1,8 +1,7 @@
 """Trained networks on chip, each beside the same network behind covariance."""
 
+from fractions import Fraction
 from pathlib import Path
-
-import numpy as np
 
 from benchmarks.inspection import defect_model
 from benchmarks.network import plate_model
@@ -13,8 +12,9 @@ from codifference.boards.flows.synthesis import synthesise
 from codifference.boards.flows.targets import default_tuning
 from codifference.golden.network.config import NetworkConfig
 from codifference.golden.network.plan import network_plan
-from codifference.golden.schedule import ceil_div, line_beats
+from codifference.golden.schedule import ceil_div, line_beats, line_clocks
 from codifference.rtl.cores import generate_core, generate_design
+from codifference.sim.harnesses.video.benches import paced
 from codifference.sim.lint import multipliers
 from codifference.sim.stimulus import Traffic
 from codifference.sim.trial import Trial, require
@@ -22,9 +22,9 @@ from codifference.support.text import table
 
 # Model, frame, frames a second wanted, pixels a clock, part.
 CORES = (
-    ("defects", "640x480", 60, 1, "ice40-up5k"),
-    ("defects", "3840x2160", 120, 8, "ecp5-45k"),
-    ("plates", "1920x1080", 60, 1, "ecp5-25k"),
+    ("defects", "640x480", 30, Fraction(1, 4), "ice40-up5k"),
+    ("defects", "3840x2160", 120, Fraction(8), "ecp5-45k"),
+    ("plates", "1920x1080", 60, Fraction(1), "ecp5-25k"),
 )
 MODELS = {"defects": defect_model, "plates": plate_model}
 # Name, operator, multiplier, and whether DSP blocks may be used.
@@ -43,21 +43,22 @@ def frame_clocks(config: NetworkConfig) -> tuple[int, int]:
     """Of a frame's pixels, and of the pause after it."""
     size = config.video.max_frame
     pause = generate_core(config).core.pause(size)
-    return line_beats(config.video, size.width) * size.height, pause
+    return line_clocks(config.video, size.width) * size.height, pause
 
 
 def check_rate(config: NetworkConfig) -> None:
     """A round of scales and one frame more must pass, exact and unstalled."""
-    size, trial, (beats, pause) = config.video.max_frame, Trial(config), frame_clocks(config)
+    size, trial, (_, pause) = config.video.max_frame, Trial(config), frame_clocks(config)
+    beats = line_beats(config.video, size.width) * size.height
     for _ in range(len(config.model.scales) + 1):
         trial.add(tiled_photograph(size))
-    stalls = trial.run("bulk", Traffic(gaps=np.arange(beats + pause) >= beats)).stalls
+    stalls = trial.run("bulk", Traffic(gaps=paced(config.video, beats, pause))).stalls
     require(not stalls, f"frames of {size} were stalled for {stalls} clocks")
 
 
 def figures(config: NetworkConfig, target: str, dsp: bool) -> list[object]:
     job, size, plan = Job(config, target, dsp), config.video.max_frame, network_plan(config)
-    beats, pause = frame_clocks(config)
+    clocks, pause = frame_clocks(config)
     built = [plan.products, multipliers(generate_design(config))]
     luts, flip_flops, *blocks = counted(job)
     unrouted = [*built, max(luts, flip_flops), *blocks]
@@ -67,11 +68,11 @@ def figures(config: NetworkConfig, target: str, dsp: bool) -> list[object]:
         report = synthesise(config, target, dsp=dsp)
     except FitError:
         return [*unrouted, "does not fit", "", "", ""]
-    frames = 1e6 * (report.fmax_mhz or 0) / (beats + pause)
+    frames = 1e6 * (report.fmax_mhz or 0) / (clocks + pause)
     single = f" + {report.single_port_rams} SPRAM" if report.single_port_rams else ""
     return [
         *(*built, report.cells, f"{report.block_rams}{single}", report.dsps),
-        *(f"{report.fmax_mhz:.1f}", ceil_div(pause * size.height, beats), f"{frames:.0f}"),
+        *(f"{report.fmax_mhz:.1f}", ceil_div(pause * size.height, clocks), f"{frames:.0f}"),
         f"{frames * size.pixels / 1000 / report.cells:.1f}",
     ]
 
@@ -83,8 +84,9 @@ def run(data: Path) -> str:
         for operator in ("codifference", "covariance")
     }
     rows = []
-    for name, frame, wanted, lanes, target in CORES:
-        structure = {"max_frame": frame, "lanes": lanes, "tuning": default_tuning(target)}
+    for name, frame, wanted, rate, target in CORES:
+        structure = {"max_frame": frame, "tuning": default_tuning(target)}
+        structure |= {"lanes": rate.numerator, "clocks_per_pixel": rate.denominator}
         for front, operator, multiplier, dsp in (OURS, *RIVALS):
             if dsp and target != ROOM_FOR_DSPS:
                 continue
@@ -92,17 +94,20 @@ def run(data: Path) -> str:
             config = model.core_config(**structure, multiplier=multiplier, events=True)
             if operator == "codifference":
                 check_rate(config)
-            job = f"{name}, {frame} at {wanted}"
-            rows.append(
-                [job, target, lanes, len(model.scales), front, *figures(config, target, dsp)]
-            )
-    header = ["job", "part", "lanes", "scales", "descriptor", "products", "`$mul`", "cells", "RAMs"]
+            job = [f"{name}, {frame} at {wanted}", target, rate, front]
+            scales = len(model.scales)
+            shape = [f"{scales} scales" if scales > 1 else model.scale, model.layers.weight_count]
+            rows.append([*job, *shape, *figures(config, target, dsp)])
+    header = ["job", "part", "pixels a clock", "descriptor", "scale", "weights", "products"]
+    header += ["`$mul`", "cells", "RAMs"]
     header += ["DSPs", "MHz", "blank lines", "frames/s", "kpixel/s a cell"]
     return f"""## Network core
 
 The models of the network's own figures, with seed 0, trained once behind each operator. Each row is
 the whole core, with one placer seed, from
-`codifference synth --model MODEL --events --max-frame FRAME --lanes N --target PART`.
+`codifference synth --model MODEL --events --max-frame FRAME --target PART`, with `--lanes 8` for 4K
+and `--clocks-per-pixel 4` for VGA. A VGA camera at 30 frames/s then needs 48 MHz, and 1080p60 needs
+148.5. Covariance has exact means and no extremes.
 Where it is not routed, the counts are Yosys's, and packing would add to them. Only the ECP5-25k has
 DSP blocks enough for covariance at its job's rate. Products are the network's shift-and-add units.
 Frames a second count the blank lines that the core needs. With just those, the Verilog of each

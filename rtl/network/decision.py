@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from amaranth.hdl import Const, Module, Mux, Signal, Value, signed
+from amaranth.hdl import Cat, Const, Module, Mux, Signal, Value, signed
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -101,9 +101,6 @@ class DecisionStage(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         pipeline, i, outcome = Pipeline(m), self.i, self.outcome
-        threshold = self.threshold
-        if self._config.video.registers:
-            threshold = pipeline.keep(threshold, ~i.open, "threshold")
 
         # One at a time: compare, note the outcome, send the packet, let the cell go.
         noting, sending, leaving, summing = (
@@ -113,19 +110,20 @@ class DecisionStage(wiring.Component):
         under_way = Signal(range(self.credits + 1))
         idle = ~(noting | sending | leaving)
         ending = idle & i.finished & ~under_way.any()
-        fired = pipeline.delay(cell.best >= threshold, 1, "fired")
+        fired = pipeline.delay(self._fires(m, cell.best), 1, "fired")
         silent = noting & ~fired & self._config.events
-        sent = Signal()
+        cell_sent = Signal()
+        sent = cell_sent | outcome.summary
         m.d.comb += [
             i.room.eq(under_way != self.credits),
-            i.done.eq(leaving & summing),
-            self.released.eq((sent & ~summing) | silent),
+            self.released.eq(cell_sent | silent),
         ]
         m.d.sync += [
             under_way.eq(under_way + i.begun - self.released),
             noting.eq(idle & offered),
             sending.eq((noting & ~silent) | ending | (sending & ~sent)),
             leaving.eq(sent | silent),
+            i.done.eq(outcome.summary),
             summing.eq(ending | (summing & ~leaving)),
         ]
 
@@ -166,7 +164,7 @@ class DecisionStage(wiring.Component):
         flags |= {CUT_SHORT: summing & outcome.cut_short, UNFIT: summing & self.unfit}
         words = {name: Mux(summing, best[name], value) for name, value in here.items()}
         words |= {"scale": scale.index, "count": count}
-        m.d.comb += sent.eq(self._send(m, sending, summing, words, flags))
+        m.d.comb += cell_sent.eq(self._send(m, sending, summing, words, flags))
 
         m.d.comb += [
             outcome.cell.eq(noting),
@@ -183,6 +181,13 @@ class DecisionStage(wiring.Component):
         with m.If(outcome.summary):
             m.d.sync += [self.decision[n].eq(decision[n]) for n in self.decision.shape().members]
         return m
+
+    def _fires(self, m: Module, score: Value) -> Value:
+        """A threshold that can change holds from the next frame. A fixed one needs no adder."""
+        if self._config.video.registers:
+            return score >= Pipeline(m).keep(self.threshold, ~self.i.open, "threshold")
+        offset = 1 << len(score) - 1
+        return ~at_most(Cat(score[:-1], ~score[-1]), int(self._config.model.threshold) + offset - 1)
 
     def _cells(self, m: Module) -> tuple[Value, Any]:
         """Gather each cell's scores and its best class. Gives the oldest that is not released."""
@@ -238,7 +243,7 @@ class DecisionStage(wiring.Component):
         words: dict[str, Any],
         flags: dict[Any, Any],
     ) -> Value:
-        """Put a packet out while `sending`. Gives a pulse with its last beat."""
+        """Put a packet out while `sending`. Gives a pulse with the last beat of a cell's."""
         packet, o = self._packet, self.o
         first = Signal(init=1)
         status = Signal(max(flag.bit for flag in packet.flags) + 1)
@@ -254,6 +259,8 @@ class DecisionStage(wiring.Component):
         pausing = summing & beat[-1] & ~concluding
         m.d.sync += concluding.eq(sending & free & pausing)
         m.d.comb += self.outcome.summary.eq(concluding)
+        cell_sent = sending & ~summing & free & beat[-1]
+        m.d.sync += first.eq((first & ~cell_sent) | concluding)
         sending &= ~pausing
         with m.If(sending & free):
             m.d.sync += beat.eq(beat.rotate_left(1))
@@ -269,10 +276,7 @@ class DecisionStage(wiring.Component):
                 turns = zip(beat, values[lane :: packet.words_per_beat], strict=True)
                 word = any_of([Mux(turn, value, 0) for turn, value in turns])
                 m.d.sync += beat_out.data.word_select(lane, packet.word_bits).eq(word)
-        sent = sending & free & beat[-1]
-        with m.If(sent):
-            m.d.sync += first.eq(summing)
-        return sent
+        return cell_sent
 
 
 class _Rival(NamedTuple):

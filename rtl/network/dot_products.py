@@ -14,8 +14,8 @@ from codifference.rtl.network.tables import LOAD, Store, in_logic
 # Clocks from a step to its values.
 LEAD = 2
 _SLICE_BITS = 32
-# Whether there is a step in this clock, and whether it is the last of its pass and of its cell.
-STEP = data.StructLayout(dict.fromkeys(["valid", "pass_end", "cell_end"], 1))
+# Whether there is a step in this clock, whether it ends a pass, and whether the next starts a cell.
+STEP = data.StructLayout(dict.fromkeys(["valid", "pass_end", "rewind"], 1))
 
 
 def products_latency(fold: Fold) -> int:
@@ -25,7 +25,7 @@ def products_latency(fold: Fold) -> int:
 class DotProducts(wiring.Component):
     """Takes a row of `weights` for each `step`, and a row of `biases` for each pass.
 
-    Every cell starts at the rows `first_weights` and `first_biases`. If they change, `restart`
+    Every cell starts at the rows `first_weights` and `first_biases`. If they change, `rewind`
     must follow, with no step under way. A step's `values` must come `LEAD` clocks after it. Totals
     are there `latency` clocks after the last step of their pass, in the clock after `ending`.
     """
@@ -44,7 +44,6 @@ class DotProducts(wiring.Component):
                 "values": In(data.ArrayLayout(value, fold.width)),
                 "first_weights": In(range(len(weights.rows))),
                 "first_biases": In(range(len(biases.rows))),
-                "restart": In(1),
                 "ending": Out(1),
                 "totals": Out(data.ArrayLayout(signed(biases.bits // fold.totals), fold.totals)),
                 "load": In(flow(LOAD)),
@@ -57,15 +56,14 @@ class DotProducts(wiring.Component):
         m.submodules.biases = biases = self._biases
         for index, store in enumerate(self._weights):
             m.submodules[f"weights_{index}"] = store
-            self._walk(m, store, self.first_weights, step.valid, step.valid & step.cell_end)
+            self._walk(m, store, self.first_weights, step.valid, step.rewind)
         codes = pipeline.delay(Cat(store.row for store in self._weights), LEAD - 1, "codes")
 
         # Biases are fetched in the clock before their pass's first sum is added.
-        pass_end, cell_end = (
-            pipeline.strobe(step.valid & step[name], self.latency - 2, name)
-            for name in ("pass_end", "cell_end")
+        pass_end, rewind = (
+            pipeline.strobe(step[name], self.latency - 2, name) for name in ("pass_end", "rewind")
         )
-        self._walk(m, biases, self.first_biases, pass_end, cell_end)
+        self._walk(m, biases, self.first_biases, pass_end, rewind)
         adding = pipeline.strobe(step.valid, self.latency - 1, "adding")
         ending = pipeline.strobe(pass_end, 1, "ending")
         first = Signal(init=1)
@@ -87,12 +85,9 @@ class DotProducts(wiring.Component):
             m.d.comb += self.totals[unit].eq(total)
         return m
 
-    def _walk(self, m: Module, store: Store, first: Value, step: Value, last: Value) -> None:
+    def _walk(self, m: Module, store: Store, first: Value, step: Value, rewind: Value) -> None:
         row = Signal(len(store.address), name="row")
-        with m.If(self.restart | last):
-            m.d.sync += row.eq(first)
-        with m.Elif(step):
-            m.d.sync += row.eq(row + 1)
+        m.d.sync += row.eq(Mux(rewind, first, row + step))
         m.d.comb += store.address.eq(row)
         wiring.connect(m, wiring.flipped(self.load), store.load)
 

@@ -125,11 +125,10 @@ class Engine(wiring.Component):
         m.d.comb += [
             products.values.eq(pipeline.delay(values, 1, "values")),
             products.step.valid.eq(pipeline.strobe(step, wait, "step")),
-            products.step.pass_end.eq(pipeline.delay(down.last, wait, "pass_end")),
-            products.step.cell_end.eq(pipeline.delay(turn.last, wait, "cell_end")),
+            products.step.pass_end.eq(pipeline.strobe(step & down.last, wait, "pass_end")),
+            products.step.rewind.eq(pipeline.strobe(cell_done | rounds.restart, wait, "rewind")),
             products.first_weights.eq(stages.constant(_starts([fold.clocks for fold in folds]))),
             products.first_biases.eq(stages.constant(_starts([fold.passes for fold in folds]))),
-            products.restart.eq(rounds.restart & self._deep),
             o.scores.valid.eq(pipeline.strobe(products.ending & rounds.last_stage, 1, "scored")),
             o.row_end.eq(pipeline.strobe(rounds.row_done, self._latency, "row_end")),
             o.finished.eq(rounds.finished),

@@ -145,8 +145,8 @@ class FirstLayer(wiring.Component):
         m.d.comb += [
             self.freed.eq(running & turn.last),
             layer.step.valid.eq(running),
-            layer.step.pass_end.eq(step.last),
-            layer.step.cell_end.eq(turn.last),
+            layer.step.pass_end.eq(running & step.last),
+            layer.step.rewind.eq(self.freed),
             layer.values.eq(pipeline.delay(values, LEAD - 1, "values")),
         ]
 

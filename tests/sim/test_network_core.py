@@ -15,6 +15,7 @@ from codifference.golden.network.plan import network_plan
 from codifference.golden.network.rates import cell_budget
 from codifference.golden.network.weights import weight_image, weight_layout
 from codifference.rtl.cores import generate_design
+from codifference.rtl.network.first_layer import holds_strip
 from codifference.sim.formal.checker import Conclusion
 from codifference.sim.formal.network import cells_under_way, coordinate_slots
 from codifference.sim.harnesses.kinds import benches_for
@@ -33,21 +34,22 @@ SCALES = [Fraction(step, 128) for step in (128, 102, 51, 20)]
 DEFECTS = random_network(SMALL, hidden=3).core_config(tuning="ice40")
 # The scaler, copies of the line buffers, events, loading, and classes beside a box's edges.
 BOXES = random_network(
-    SMALL, "boxes", hidden=4, middle=[(2, "1x3")], window="5x3", classes=3, scales=SCALES
+    SMALL, "boxes", hidden=4, middle=[(2, "1x3")], window=3, classes=6, scales=SCALES
 ).core_config(lanes=4, registers=True, events=True, tuning="ecp5", alarm="class 1")
 # Several passes, with filling, and a contest of classes.
 CLASSES = random_network(
     SMALL.replace(features="i,ix,iy", operator="covariance"), "classes", hidden=5, classes=7
 ).core_config(lanes=2)
 COORDINATES = SMALL.replace(output="coordinates", lanes=8, max_frame="2100x20", fraction_bits=3)
-# Layers of unlike shapes in single-port RAMs, with edge cells, limits and a least count.
+# Layers of unlike shapes in single-port RAMs, with edge cells, limits and a least count. The camera
+# is slow enough for a strip to wait as coordinates.
 RUNNING = random_network(
-    SMALL.replace(means="running", max_frame="200x80", edge_cells=True),
+    SMALL.replace(means="running", max_frame="100x60", edge_cells=True),
     hidden=3,
     middle=[(5, "3x1"), (2, "1x5"), (1, 1)],
     limits=True,
     least_cells=3,
-).core_config(tuning="ice40")
+).core_config(tuning="ice40", clocks_per_pixel=4)
 CORES = {"defects": DEFECTS, "boxes": BOXES, "classes": CLASSES, "coordinates": COORDINATES}
 CORES["running"] = RUNNING
 # The size's byte has a beat to itself, and `n` shares one with the sums.
@@ -62,9 +64,15 @@ def test_every_bench_in_bulk(name):
         bench(Rig(CORES[name]))
 
 
-@pytest.mark.parametrize("name", ["defects", "boxes"])
+@pytest.mark.parametrize("name", ["defects", "boxes", "running"])
 def test_no_unknown_value_leaks_out(name):
     first_cells(Rig(CORES[name], "cocotb"))
+
+
+def test_the_cores_have_the_shapes_that_they_are_here_for():
+    assert network_plan(RUNNING).single_port and holds_strip(RUNNING)
+    # One pass has two classes and two edges.
+    assert network_plan(BOXES).output.totals == 4 and network_plan(BOXES).ports.pixels > 1
 
 
 def test_nothing_multiplies():
@@ -109,7 +117,7 @@ def test_events_are_the_models_boxes_at_each_scale():
         scores = model.scores(PICTURE, frame.scale)
         boxes = model.boxes(scores, frame.scale)
         np.testing.assert_allclose(frame.cells.boxes, boxes[model.fired(scores)])
-        assert model.deciding(frame.best.scores).tolist() == [scores[..., :3].max()]
+        assert model.deciding(frame.best.scores).tolist() == [scores[..., :6].max()]
 
 
 @pytest.mark.parametrize("name", ["coordinates", "edges"])

@@ -4,6 +4,7 @@ A testbench needs both, and has only the model. So it searches a family of made-
 it is in integers, so that every machine finds the same frames.
 """
 
+from functools import lru_cache
 from math import inf, isqrt
 from typing import NamedTuple
 
@@ -45,6 +46,7 @@ class ExampleFrames(NamedTuple):
     alarming: Samples | None
 
 
+@lru_cache(maxsize=8)
 def example_frames(config: NetworkConfig, noise: Noise) -> ExampleFrames:
     """As small as can be: of the cells that must fire or, failing that, of a window more."""
     cells = isqrt(config.model.least_cells - 1) + 1
