@@ -8,7 +8,8 @@ from matplotlib.ticker import PercentFormatter
 from skimage import data as pictures
 
 from codifference import Config, describe
-from codifference.analysis.accuracy.descriptors import measure_accuracy, plots
+from codifference.analysis.accuracy import plots
+from codifference.analysis.accuracy.descriptors import measure_accuracy
 from codifference.boards.flows.synthesis import synthesise
 from codifference.golden.reference import reference_image
 from codifference.golden.word_lengths import WORD_LENGTH_PRESETS, clip_derivatives

@@ -13,6 +13,7 @@ from codifference.rtl.cores import generate_design
 
 REGION = {"cell": "32x32"}
 SHIFT_ADD = REGION | {"operator": "covariance", "multiplier": "shift-add"}
+SLOW = {"means": "running", "clocks_per_pixel": 4}
 
 
 def video(frame):
@@ -39,17 +40,10 @@ def counts(target, fields):
         ("ecp5-25k", SHIFT_ADD, 2461, 3687, 0, 0),
         ("ice40-up5k", video("640x480"), 1945, 2223, 24, 3),
         ("ecp5-25k", video("1920x1080"), 2087, 2449, 27, 0),
-        ("ecp5-25k", SHIFT_ADD | video("1920x1080"), 2990, 5065, 11, 0),
-        ("ecp5-25k", video("1920x1080") | {"means": "running"}, 1790, 1995, 10, 0),
+        ("ecp5-25k", SHIFT_ADD | video("1920x1080"), 2987, 4974, 11, 0),
+        ("ecp5-25k", video("1920x1080") | {"means": "running"}, 1758, 1995, 10, 0),
         ("ice40-up5k", video("640x480") | {"means": "running"}, 1577, 2133, 22, 0),
-        (
-            "ice40-up5k",
-            video("640x480") | {"means": "running", "clocks_per_pixel": 4},
-            1203,
-            1132,
-            12,
-            0,
-        ),
+        ("ice40-up5k", video("640x480") | SLOW, 1204, 1132, 12, 0),
     ],
     ids=str,
 )
