@@ -35,7 +35,7 @@ DEFECTS = random_network(SMALL, hidden=3).core_config(tuning="ice40")
 # The scaler, copies of the line buffers, events, loading, and classes beside a box's edges.
 BOXES = random_network(
     SMALL, "boxes", hidden=4, middle=[(2, "1x3")], window=3, classes=6, scales=SCALES
-).core_config(lanes=4, registers=True, events=True, tuning="ecp5", alarm="class 1")
+).core_config(lanes=4, registers=True, events=True, tuning="ecp5", alarm="class 2")
 # Several passes, with filling, and a contest of classes.
 CLASSES = random_network(
     SMALL.replace(features="i,ix,iy", operator="covariance"), "classes", hidden=5, classes=7
