@@ -57,12 +57,13 @@ def build_bitstream(
     """Raises `CheckError` if the design does not fit, or misses the clock. Cached by content."""
     board = find_board(board_name)
     config, platform = config or board.config(), _platform(board)
-    part, clock_mhz = TARGETS[board.target], platform.default_clk_frequency / 1e6
     video: Any = getattr(config, "video", config)
     watching = getattr(video, "input", None) == "parallel"
     make = watcher_design if watching else bridge_design
-    design = make(config, platform.default_clk_frequency, baud)
-    plan = platform.prepare(Top(design, board), "top", emit_src=False).files
+    multiple = min(video.clocks_per_pixel, board.clock_multiple) if watching else 1
+    part, clock_mhz = TARGETS[board.target], multiple * platform.default_clk_frequency / 1e6
+    design = make(config, 1e6 * clock_mhz, baud)
+    plan = platform.prepare(Top(design, board, multiple), "top", emit_src=False).files
     netlist = top_netlist_folder(design, board.target, plan["top.il"])
     with advising(config, "a larger board"):
         routed = routed_folder(netlist, part, seed, plan[board.kit.pins], bitstream=True)

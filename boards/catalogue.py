@@ -39,6 +39,8 @@ class Board:
     core: str = "video"
     max_frame: str = "1920x1080"
     camera: CameraPins | None = None
+    # Behind a camera, its PLL can give the core up to so many clocks for each of the board's.
+    clock_multiple: int = 1
 
     @property
     def kit(self) -> Kit:
@@ -53,6 +55,11 @@ class Board:
         """The fields of `Config` that suit the board, for those that the user leaves open."""
         tuning = default_tuning(self.target)
         return {"core": self.core, "max_frame": self.max_frame, "tuning": tuning}
+
+    def defaults_for(self, model: Any) -> dict[str, Any]:
+        """The same for a model's core. Spare clocks shrink one that has running means."""
+        running = getattr(getattr(model, "config", None), "running", False)
+        return self.defaults | ({"clocks_per_pixel": self.clock_multiple} if running else {})
 
     def config(self, **fields: Any) -> Config:
         defaults = self.defaults
@@ -78,6 +85,7 @@ BOARDS = {
             core="region",
             max_frame="640x480",
             camera=_camera(_PMOD_1B, _PMOD_1A, IO_STANDARD="SB_LVCMOS"),
+            clock_multiple=4,
         ),
         _ulx3s("ulx3s", 85),
         _ulx3s("ulx3s-45f", 45),

@@ -3,35 +3,44 @@
 from typing import Any
 
 from amaranth.build import Attrs, Pins, Resource, Subsignal
-from amaranth.hdl import ClockSignal, Elaboratable, Instance, Module, Signal
+from amaranth.hdl import ClockSignal, Const, Elaboratable, Instance, Module, Mux, Signal
 from amaranth.lib import io
+from amaranth.lib.cdc import FFSynchronizer
 
 from codifference.boards.catalogue import Board
+from codifference.boards.pll import multiplied_clock
 from codifference.rtl.export import Design
 from codifference.support.errors import InputError
 
 
 class Top(Elaboratable):
-    """Puts a bridge or a watcher on a board's clock, UART, first LED and camera pins."""
+    """Puts a bridge or a watcher on a board's clock, UART, first LED and camera pins.
 
-    def __init__(self, design: Design, board: Board) -> None:
-        self._design, self._board = design, board
+    The design runs at a `multiple` of the board's clock. A sensor gets the board's own.
+    """
+
+    def __init__(self, design: Design, board: Board, multiple: int = 1) -> None:
+        self._design, self._board, self._multiple = design, board, multiple
 
     def elaborate(self, platform: Any) -> Module:
         uart, ports = platform.request("uart", dir="-"), self._design.ports
         camera = self._camera(platform) if any(port.name == "pclk" for port in ports) else None
         m = Module()
+        reference, locked = ClockSignal(), Const(1)
+        if self._multiple > 1:
+            reference, locked = multiplied_clock(m, platform, self._multiple)
+            m.submodules.lock = FFSynchronizer(locked, locked := Signal())
         led = platform.request("led", dir="-")
         pads = {"rx": uart.rx, "tx": uart.tx, "replying": led, "lamp": led}
         if camera is not None:
             m.submodules.xclk = xclk = io.Buffer("o", camera.xclk)
-            m.d.comb += xclk.o.eq(ClockSignal())
+            m.d.comb += xclk.o.eq(reference)
             pads |= {
                 name: getattr(camera, name) for name in ("pclk", "vsync", "href", "pixel_data")
             }
         # Not every platform's clock comes with a reset.
         age = Signal(4)
-        m.d.sync += age.eq(age + ~age[-1])
+        m.d.sync += age.eq(Mux(locked, age + ~age[-1], 0))
         connections = [("i", "aclk", ClockSignal()), ("i", "aresetn", age[-1])]
         for name, direction, _ in ports:
             if name in pads:

@@ -69,7 +69,9 @@ def build(
     """
     from codifference.boards.bitstream import build_bitstream
 
-    built = build_bitstream(board, settings.config(**BOARDS[board].defaults), baud=baud, seed=seed)
+    built = build_bitstream(
+        board, settings.config(**BOARDS[board].defaults_for(settings.model)), baud=baud, seed=seed
+    )
     written = built.save(output)
     if as_json:
         click.echo(json.dumps(built.as_dict()))
@@ -165,6 +167,8 @@ def simulate(board: str, baud: int, settings: CoreSettings) -> None:
 
     from codifference.boards.bitstream import simulated_board
 
-    with simulated_board(board, settings.config(**BOARDS[board].defaults), baud=baud) as port:
+    with simulated_board(
+        board, settings.config(**BOARDS[board].defaults_for(settings.model)), baud=baud
+    ) as port:
         click.echo(port)
         signal.pause()
