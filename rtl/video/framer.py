@@ -148,10 +148,12 @@ class Framer(wiring.Component):
         too_tall: Value = Const(0)
         aborted = self.abort
         if self._synced:
-            below = pipeline.keep(
-                self._bottom & ~self._start, (valid & last) | self._start, "below"
-            )
-            too_tall = inside & valid & below & ~unending
+            below = data_register(1, "below")
+            will_be_below = ~self._start & Mux(valid & last, self._bottom, below)
+            m.d.sync += below.eq(will_be_below)
+            # In a register of its own, as the longest path of a slow part starts here.
+            surplus = pipeline.strobe(self.i.valid & will_be_below, 1, "surplus")
+            too_tall = inside & surplus & ~unending
             aborted |= lost | too_tall
         spent = self._between & (
             ~pipeline.delay(self.enable & self.endless, 1, "wanted") | held.damaged

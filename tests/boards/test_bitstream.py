@@ -3,6 +3,7 @@ import os
 import re
 
 import pytest
+from amaranth_boards.icebreaker import ICEBreakerPlatform
 from amaranth_boards.ulx3s import ULX3S_12F_Platform
 
 from codifference.boards.catalogue import BOARDS
@@ -35,12 +36,17 @@ def test_build_gives_a_bitstream_that_meets_the_clock(cli, board, tmp_path):
 
 
 def test_a_camera_design_meets_both_clocks(cli, tmp_path):
-    built = cli(
-        "board", "build", "icebreaker", *CAMERA, "--pixel-format", "yuyv", "-o", tmp_path, "--json"
-    )
-    report = json.loads(built.out)
-    assert report["clocks"]["aclk"]["fmax_mhz"] > report["clock_mhz"]
-    assert report["clocks"]["pclk"]["fmax_mhz"] > 2 * report["clock_mhz"]
+    options = (*CAMERA, "--pixel-format", "yuyv", "--clocks-per-pixel", 2)
+    report = json.loads(cli("board", "build", "icebreaker", *options, "-o", tmp_path, "--json").out)
+    assert report["clocks"]["aclk"]["fmax_mhz"] > report["clock_mhz"] == 24
+    assert report["clocks"]["pclk"]["fmax_mhz"] > 24
+
+
+@pytest.mark.parametrize(("multiple", "dividers"), [(2, (63, 5)), (3, (47, 4)), (4, (63, 4))])
+def test_the_pll_has_the_dividers_that_icepll_gives(multiple, dividers):
+    design = bridge_design(Config(features="a:2"), multiple * 12e6, 10**6)
+    text = ICEBreakerPlatform().prepare(Top(design, BOARDS["icebreaker"], multiple)).files["top.il"]
+    assert tuple(int(re.search(rf"DIV{name} (\d+)", text)[1]) for name in "FQ") == dividers
 
 
 def test_the_ulx3s_pulls_up_the_gpio0_of_every_version():
