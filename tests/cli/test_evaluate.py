@@ -197,6 +197,10 @@ def test_calibration_sets_the_threshold_for_a_share_of_new_good_pictures(cli, cr
     assert new.threshold == worst[-4] + 1 and "rejects 3 of 39" in outcome.out
     assert np.array_equal(new.scores(pictures[0]), old.scores(pictures[0]))
 
+    write_image(tmp_path / "good" / "white.png", 0 * pictures[0] + 255)
+    stray = cd.calibrate(model, tmp_path / "good")
+    assert "1 of them were unfit" in stray.report and stray.model.limits == old.limits
+
     dim = cd.calibrate(model, tmp_path / "dim")
     assert "39 of them were unfit (too dark)" in dim.report and "an estimate" in dim.report
     assert dim.model.classify(pictures[0] // 4).name == "good"

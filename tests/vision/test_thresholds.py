@@ -36,3 +36,11 @@ def test_limits_stop_short_of_white_and_flat_unless_the_pictures_are():
     assert limits(20.5, 0) == {"brightness": (12, 29), "sharpness": (-8, 8)}
     assert limits(59, -60) == {"brightness": (51, 62), "sharpness": (-63, -52)}
     assert limits(64, -64) == {"brightness": (56, 64), "sharpness": (-64, -56)}
+
+
+def test_a_stray_frame_does_not_widen_the_limits():
+    def limits(*values):
+        return limits_around({"brightness": value} for value in values)["brightness"]
+
+    assert limits(-60, *range(10, 30), 60) == (2, 37)
+    assert limits(*range(-60, -50), *range(10, 30)) == (-63, 37)

@@ -1,14 +1,14 @@
 """Setting a trained network's threshold anew, from pictures of good parts."""
 
-from dataclasses import dataclass
 from math import floor
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from codifference.golden.extract import frame_size
-from codifference.golden.network.fitness import measures
+from codifference.golden.network.fitness import Limits, measures
+from codifference.support.arrays import Floats
 from codifference.support.errors import InputError
 from codifference.support.frames import Frame, Pictures
 from codifference.support.progress import track
@@ -30,11 +30,10 @@ from codifference.vision.network.thresholds import (
 )
 
 
-@dataclass(frozen=True)
-class _Seen:
+class _Seen(NamedTuple):
     score: float
     unfit: str
-    measures: dict[str, float]
+    means: Floats  # of all the cells' coordinates, as a grid of one cell
 
 
 def calibrate(
@@ -48,7 +47,7 @@ def calibrate(
 ) -> Trained[Network]:
     """A network of defects, with the threshold that gives `false_alarms` on pictures like these.
 
-    Its weights stay. Pictures that are labelled as defective are left out. If too many others
+    Its weights stay. Pictures that are labelled as defective are left out. If most of the others
     are unfit, the light or the lens has changed, and the limits of fitness widen to take them in.
     """
     check_false_alarms(false_alarms)
@@ -63,23 +62,16 @@ def calibrate(
     pictures.check()
 
     lines, before = [], _false_alarms(seen, network.threshold)
-    unfit = sum(bool(each.unfit) for each in seen)
-    if unfit > false_alarms * len(seen):
-        new = limits_around(each.measures for each in seen)
-        limits = {
-            m: (min(low, new[m][0]), max(high, new[m][1]))
-            for m, (low, high) in network.limits.items()
-        }
-        causes = ", ".join(sorted({each.unfit for each in seen} - {""}))
-        lines.append(
-            f"warning: {unfit} of them were unfit ({causes}), so the limits are now wider; "
-            "the network never learnt from such pictures, and training anew is safer"
-        )
-        network, unfit = network.replace(limits=limits), 0
-        seen = [_Seen(each.score, "", each.measures) for each in seen]
+    if unfit := [each.unfit for each in seen if each.unfit]:
+        outcome = "the chip rejects those at any threshold"
+        if 2 * len(unfit) > len(seen):
+            network = network.replace(limits=_widened(network, seen))
+            seen = [each._replace(unfit=network.unfit(each.means)) for each in seen]
+            outcome = "the limits are now wider, but training anew on such pictures is safer"
+        causes = ", ".join(sorted(set(unfit)))
+        lines.append(f"warning: {len(unfit)} of them were unfit ({causes}); {outcome}")
     scores = [each.score for each in seen if not each.unfit]
-    share = max(false_alarms - unfit / len(seen), 1 / (len(seen) + 1) * bool(unfit)) or false_alarms
-    threshold = floor(rare_score(scores, share, network.logit_unit)) + 1
+    threshold = floor(rare_score(scores, false_alarms, network.logit_unit)) + 1
     after = _false_alarms(seen, threshold)
     lines.insert(
         0,
@@ -89,6 +81,12 @@ def calibrate(
     lines += _cautions(network, pictures, false_alarms)
     figures = {"threshold": threshold, "false_alarms": after.as_dict() | {"aim": false_alarms}}
     return Trained(network.replace(threshold=threshold), dataset, "\n".join(lines), figures)
+
+
+def _widened(network: Network, seen: list[_Seen]) -> Limits:
+    new = limits_around(measures(each.means, network.config) for each in seen)
+    old = network.limits.items()
+    return {name: (min(low, new[name][0]), max(high, new[name][1])) for name, (low, high) in old}
 
 
 def _good_part(data: Dataset) -> Dataset:
@@ -104,7 +102,7 @@ def _seen(network: Network, frame: Frame) -> _Seen:
     if scores.size < network.least_cells:
         raise InputError(f"the {frame_size(pixels)} picture has fewer cells than least_cells")
     score = picture_score(scores, network.least_cells)
-    return _Seen(score, network.unfit(grid), measures(grid, network.config))
+    return _Seen(score, network.unfit(grid), grid.mean(axis=(0, 1), keepdims=True))
 
 
 def _false_alarms(seen: list[_Seen], threshold: int) -> FalseAlarms:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from codifference.golden.network.fitness import Limits
-from codifference.support.arrays import Integers
+from codifference.support.arrays import Floats, Integers
 from codifference.support.errors import InputError
 from codifference.support.text import counted
 
@@ -18,6 +18,8 @@ CONFIDENCE = 0.95
 _PRIOR = 6
 # Limits lie this far outside the frames that were seen, in steps of 1/16 octave.
 _MARGINS = {"brightness": 8, "sharpness": 8}
+# Up to this share of frames are strays, if a gap of so many steps parts them from the rest.
+_STRAYS, _GAP = 0.1, 24
 # The coordinates of a white frame's brightness, and of a flat one's sharpness.
 _WHITE, _FLAT = 63, -64
 
@@ -82,14 +84,23 @@ def rare_score(scores: ArrayLike, share: float, usual_spread: float) -> float:
 
 
 def limits_around(seen: Iterable[Mapping[str, float]]) -> Limits:
-    """A margin around the measures of some frames, which stops short of white and of flat."""
+    """A margin around the measures of some frames, which stops short of white and of flat.
+
+    A few frames far from all the others, such as a film's black first one, are left outside.
+    """
     frames = list(seen)
     limits = {}
     for measure in frames[0]:
-        values = [frame[measure] for frame in frames]
+        values = _without_strays(np.sort([frame[measure] for frame in frames]))
         least, greatest, margin = int(np.floor(min(values))), ceil(max(values)), _MARGINS[measure]
         low, high = max(least - margin, min(least, _FLAT + 1)), greatest + margin
         if measure == "brightness":
             high = min(high, max(greatest, _WHITE - 1))
         limits[measure] = (low, min(high, 127))
     return limits
+
+
+def _without_strays(ranked: Floats) -> Floats:
+    starts = np.flatnonzero(np.diff(ranked) > _GAP) + 1
+    first = starts[starts <= _STRAYS * len(ranked)].max(initial=0)
+    return ranked[first : starts[starts >= (1 - _STRAYS) * len(ranked)].min(initial=len(ranked))]

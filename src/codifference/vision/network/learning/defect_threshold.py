@@ -8,7 +8,7 @@ import numpy as np
 from codifference.golden.network.fitness import measures
 from codifference.golden.network.model import NetworkModel
 from codifference.support.arrays import Flags, Integers
-from codifference.support.text import counted
+from codifference.support.text import counted, listed
 from codifference.vision.data.masks import cell_counts
 from codifference.vision.network.defects import Compared, beside, defect_scores
 from codifference.vision.network.learning.defect_views import DefectData
@@ -42,12 +42,13 @@ def with_threshold(
     """
     model = learnt.model
     camera = Camera(model.config, Variation(), np.random.default_rng([recipe.seed, 2]))
-    seen, own, held, compared = [], [], [], []
+    seen, own, held, compared, looks = [], [], [], [], []
     for number, fold, image, mask in data.pieces("threshold"):
         levels, trial = camera.levels(image), trials.get(fold)
         grids = [model.coordinates(camera.degraded(levels, *each)) for each in _CONDITIONS]
         seen += [measures(grid, model.config) for grid in grids]
         if mask is not None and number in data.clean:
+            looks.append((number, grids[0].mean(axis=(0, 1), keepdims=True)))
             own.append([_clean_odds(model, grid, mask) for grid in grids])
             held += [[_clean_odds(trial, grid, mask) for grid in grids]] if trial else []
         if trial:
@@ -66,6 +67,10 @@ def with_threshold(
     noun = ("strip" if strips > 1 else "good picture") if data.good else "picture's clear part"
     scores = defect_scores(compared, threshold) if compared else None
     lines = [_how_sure(alarms, noun, aim, threshold, recipe, tested=bool(held))]
+    if unfit := [str(data.frames.samples[n].picture) for n, means in looks if model.unfit(means)]:
+        lines.append(
+            f"warning: far unlike the other good pictures, and so unfit: {listed(unfit, 3)}"
+        )
     if scores and scores.picture_truth.any():
         lines.append(f"held out, in {counted(len(trials), 'fold')}:\n{scores.summary()}")
         if (caught := scores.as_dict()["pictures"]["recall"]) < _FEW_CAUGHT:
