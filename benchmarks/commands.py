@@ -28,7 +28,8 @@ COMMANDS = (
     "evaluate cracks.npz defects/pictures --masks defects/masks",
     "classify cracks.npz small.png",
     "classify cracks.npz uhd.png",
-    "generate --model cracks.npz --max-frame 640x480 --target ice40-up5k -o network",
+    "generate --model cracks.npz --max-frame 640x480 --target ice40-up5k "
+    "--pixel-rate 12 --clock 48 -o network",
     "simulate uhd.png --model cracks.npz --lanes 8 --draw heat.png",
     "verify --no-proofs",
     "synth --cell 32x32 --target ice40-hx8k",
