@@ -46,8 +46,8 @@ INTRODUCTION = """\
 nothing here has run on a device. Start with [video](#video-core),
 [the network on chip](#network-core) and [its accuracy](#the-networks-decisions).
 
-The sections on the video core, word lengths and commands are of version 0.2.0. They lack running
-means, and covariance has become smaller since, so their ratios flatter co-difference.
+The sections on the video core and commands are of version 0.2.0. They lack running means and
+slower cameras, and covariance has become smaller since, so their ratios flatter co-difference.
 """
 
 
