@@ -57,6 +57,8 @@ class NetworkCore(VideoCore):
 
     def smaller(self, resource: Resource) -> list[str]:
         trained = "a model trained with fewer or smaller layers"
+        if self._network.model.task == "defects" and not self._network.has_scaler:
+            trained = "a model trained with --scale 0.5 or with smaller layers"
         if resource == "memory":
             return ["a narrower --max-frame", trained]
         if resource == "dsp":

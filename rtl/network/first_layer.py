@@ -20,7 +20,7 @@ from codifference.rtl.network.stepping import burst, joined, loops, tally
 from codifference.rtl.network.stepwise.datapath import is_stepwise
 from codifference.rtl.network.stepwise.given import GivenCoordinates
 from codifference.rtl.network.tables import LOAD
-from codifference.rtl.video.serial.window import STEP_CLOCKS
+from codifference.rtl.video.cells import is_serial
 
 # What goes with a cell. One that is not scored is kept only if it ends its frame.
 TAG = data.StructLayout(
@@ -66,7 +66,7 @@ def holds_strip(config: NetworkConfig) -> bool:
     video = config.described
     if is_stepwise(config):  # which keeps a strip of its own
         return False
-    slow = video.running and not video.fixed_point and video.clocks_per_pixel > STEP_CLOCKS
+    slow = video.running and not video.fixed_point and is_serial(video)
     fast_enough = line_clocks(video, video.cell.width) > packet_layout(video).beats + 1
     return slow and fast_enough and network_plan(config).first.clocks > 1
 

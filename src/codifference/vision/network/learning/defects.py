@@ -34,7 +34,7 @@ HIDDEN = 16
 # So many good pictures, held out, are enough to set a threshold. Fewer are all held out in turn.
 _ENOUGH_GOOD = 400
 # A deep network would learn fewer good cells than these by heart. So the first choice is then the
-# shallow one, which needs the detail of the whole scale.
+# shallow one. With no real defect to learn from, that needs the detail of the whole scale.
 _FEW_CELLS = 5000
 # A false alarm costs this many times as much as a miss.
 _ALARM_COST = 3.0
@@ -48,9 +48,9 @@ _FAR = 1e4
 
 def learn(frames: TrainingFrames, recipe: NetworkRecipe) -> Learnt:
     data, fronts = DefectData(frames), _fronts(frames, recipe)
-    shapes = recipe.shapes(HIDDEN, outputs=1)
+    shapes, defective = recipe.shapes(HIDDEN, outputs=1), len(data.masked) + len(data.unmasked)
     if sum(frames.size(n).pixels for n in data.clean) < _FEW_CELLS * frames.config.cell.pixels:
-        fronts, shapes = fronts[::-1], shapes[::-1]
+        fronts, shapes = fronts[:: 1 if defective else -1], shapes[::-1]
     examples = data.examples(fronts, recipe)
     if not (examples.targets[..., 0] == CLEAR).any():
         raise InputError("the masks cover their pictures; a mask is non-zero only on the defect")
@@ -64,7 +64,6 @@ def learn(frames: TrainingFrames, recipe: NetworkRecipe) -> Learnt:
         return network_model(fitter.fit(choice, 1, without), fronts[choice.front], **fields)
 
     trials = {fold: model(without=fold) for fold in track(folds, "folds")}
-    defective = len(data.masked) + len(data.unmasked)
     source = f"{counted(len(frames), 'picture')}, {defective} with defects"
     if not defective:
         source = f"{counted(len(frames), 'good picture')}, with flaws drawn in"

@@ -21,8 +21,8 @@ from codifference.vision.network.recipe import NetworkRecipe
 
 # A trial takes this share of the steps of a whole training.
 _TRIAL_SHARE = 1 / 10
-# An earlier choice stands unless a later one has this share of its errors, or less.
-_CLEARLY_BETTER = 0.8
+# The first choice stands unless another has under this share of its errors, by more than a trifle.
+_CLEARLY_BETTER, _NEGLIGIBLE = 0.8, 0.005
 
 
 class Front(NamedTuple):
@@ -70,7 +70,7 @@ class Fitter:
             learner = self._learner(choice, fold, round(_TRIAL_SHARE * self.recipe.steps))
             held = self.examples.at_scale(choice.front)[self.examples.folds == fold]
             totals[index] += errors(learner.outputs(held), held)
-        totals[0] *= _CLEARLY_BETTER
+        totals[0] = _CLEARLY_BETTER * totals[0] - _NEGLIGIBLE * len(folds)
         return choices[totals.argmin()]
 
     def fit(
