@@ -44,10 +44,12 @@ INTRODUCTION = """\
 `make bench DATA=folder` writes this page, and `make bench ONLY=name` one section of it.
 [Data](data.md) says what the folder holds. Clock rates are nextpnr's estimates after routing;
 nothing here has run on a device. Start with [video](#video-core),
-[the network on chip](#network-core) and [its accuracy](#the-networks-decisions).
+[the network on chip](#network-core) and [its accuracy](#finding-defects).
 
-The sections on the video core and commands are of version 0.2.0. They lack running means and
-slower cameras, and covariance has become smaller since, so their ratios flatter co-difference.
+The sections on the video core, the network core and commands are of version 0.2.0. They lack
+running means, slower cameras and deep networks, and covariance has become smaller since, so their
+ratios flatter co-difference. The sections on cameras, the sweep and mutants have running means,
+but neither slower cameras nor deep networks. `make bench ONLY=network` adds classes and boxes.
 """
 
 
